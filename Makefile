@@ -1,0 +1,44 @@
+# Every target sets up what it needs. Pass options as in: make figures ARGS="--scale paper"
+PYTHON ?= python3
+UV := .tools/bin/uv
+BIN := .venv/bin
+SYNC := $(UV) sync --frozen --inexact --python $(PYTHON)
+
+.PHONY: figures lab test lint benchmarks lock
+
+figures: .venv/.installed
+	$(BIN)/rarestrat figures $(ARGS)
+
+lab: .venv/.installed
+	$(BIN)/rarestrat lab $(ARGS)
+
+test: .venv/.installed-test
+	@{ command -v chromium || command -v chromium-browser || command -v google-chrome; } >/dev/null \
+		|| $(BIN)/playwright install --only-shell chromium \
+		|| echo "No Chromium could be installed; the browser tests need one."
+	$(BIN)/pytest $(ARGS)
+
+lint: .venv/.installed-test
+	$(UV) lock --check
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+benchmarks: .venv/.installed-test
+	$(BIN)/python benchmarks/run.py $(ARGS)
+
+lock: $(UV)
+	$(UV) lock
+
+$(UV):
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "rarestrat needs Python 3.11 or newer; try: make PYTHON=python3.12")'
+	$(PYTHON) -m venv .tools
+	.tools/bin/python -m pip install --quiet "uv==0.14.*"
+
+.venv/.installed: pyproject.toml uv.lock | $(UV)
+	$(SYNC)
+	@touch $@
+
+.venv/.installed-test: pyproject.toml uv.lock | $(UV)
+	$(SYNC) --extra test
+	@touch $@ .venv/.installed

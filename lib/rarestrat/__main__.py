@@ -1,0 +1,5 @@
+import sys
+
+from rarestrat.cli import main
+
+sys.exit(main())

@@ -1,0 +1,59 @@
+"""Checks of arguments, whose errors name the argument, its value and the valid values."""
+
+import difflib
+import math
+from collections.abc import Collection
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+def number(name: str, value: Any, low: float, high: float = math.inf) -> float:
+    if not (_is_number(value) and low <= value <= high):
+        raise ValueError(f"{name} must be a number {_span(low, high)}; got {_shown(value)}")
+    return float(value)
+
+
+def whole_number(name: str, value: Any, low: int, high: float = math.inf) -> int:
+    if not (_is_number(value) and low <= value <= high and value == int(value)):
+        raise ValueError(f"{name} must be a whole number {_span(low, high)}; got {_shown(value)}")
+    return int(value)
+
+
+def choice(name: str, value: Any, valid: Collection[str]) -> str:
+    if isinstance(value, str) and value in valid:
+        return value
+    close = difflib.get_close_matches(str(value).lower(), valid, n=1)
+    hint = f" (did you mean {close[0]!r}?)" if close else ""
+    raise ValueError(f"unknown {name} {value!r}{hint}; valid: {', '.join(valid)}")
+
+
+def numeric_array(name: str, values: Any) -> NDArray[np.float64]:
+    try:
+        return np.asarray(values, dtype=np.float64)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{name} must be an array of numbers: {error}") from None
+
+
+def finite_array(name: str, values: Any) -> NDArray[np.float64]:
+    array = numeric_array(name, values)
+    if not np.isfinite(array).all():
+        where = tuple(np.argwhere(~np.isfinite(array))[0].tolist())
+        raise ValueError(f"{name} must hold finite numbers; found {array[where]} at {where}")
+    return array
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool) and abs(value) != math.inf
+
+
+def _span(low: float, high: float) -> str:
+    if high == math.inf:
+        return f"of at least {low:,.12g}"
+    return f"from {low:,.12g} to {high:,.12g}"
+
+
+def _shown(value: Any) -> str:
+    return str(value) if isinstance(value, Real) else repr(value)

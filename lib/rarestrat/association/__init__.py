@@ -1,0 +1,1 @@
+"""Tests of association on plain matrices, and the laws of their statistics."""

@@ -1,0 +1,37 @@
+"""A new run set against the stored one, within Monte Carlo error.
+
+A table of estimates lists its key columns, then the estimate, then `low` and `high`.
+"""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from rarestrat.checks.claims import Claim, all_near
+
+# About six standard errors: enough for hundreds of rows with 15 degrees of freedom each.
+_MARGINS_ALLOWED = 3
+_ROUNDING = 1e-4
+
+
+def stored_claims(
+    tables: Mapping[str, pd.DataFrame], stored: Mapping[str, pd.DataFrame]
+) -> list[Claim]:
+    """One claim for each stored table of estimates."""
+    claims = []
+    for name, old in stored.items():
+        if "low" not in old:
+            continue
+        *keys, estimate = old.columns[: old.columns.get_loc("low")]
+        old = old.dropna(subset=[estimate]).set_index(keys)
+        new = tables[name].set_index(keys).reindex(old.index) if name in tables else old * np.nan
+        margin = np.hypot(old["high"] - old["low"], (new["high"] - new["low"]).fillna(0)) / 2
+        tolerance = _MARGINS_ALLOWED * margin + _ROUNDING * (1 + old[estimate].abs())
+        places = [
+            ", ".join(f"{key} {part}" for key, part in row.items())
+            for row in old.index.to_frame().to_dict("records")
+        ]
+        text = f"table {name} is unchanged"
+        claims.append(all_near("stored", text, places, new[estimate], old[estimate], tolerance))
+    return claims

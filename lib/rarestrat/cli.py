@@ -1,0 +1,87 @@
+"""The `rarestrat` command."""
+
+import argparse
+import signal
+import sys
+from collections.abc import Sequence
+from contextlib import closing
+from pathlib import Path
+
+from rarestrat import _validate
+from rarestrat.headless import catalogue, results
+from rarestrat.headless.lab import open_lab
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Exit with 0 if all is well, 1 if a figure or a check failed, and 2 on bad usage."""
+    parser = _parser()
+    options, others = parser.parse_known_args(arguments)
+    try:
+        if options.command == "lab":
+            return open_lab(options.folder, others)
+        if others:
+            parser.error(f"unrecognized arguments: {' '.join(others)}")
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        return _figures(options)
+    except (ValueError, OSError) as error:
+        print(f"rarestrat: error: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print("rarestrat: interrupted; unfinished figures were not written", file=sys.stderr)
+        return 130
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="rarestrat", description="How population structure fakes rare-variant associations."
+    )
+    commands = parser.add_subparsers(dest="command", required=True)
+
+    lab = commands.add_parser(
+        "lab",
+        help="open the notebooks in JupyterLab",
+        epilog="Other options go to JupyterLab; write them as --port=8890.",
+    )
+    lab.add_argument(
+        "folder", nargs="?", type=Path, metavar="DIR", help="work on a copy in this folder"
+    )
+
+    figures = commands.add_parser("figures", help="regenerate figures without a browser")
+    add = figures.add_argument
+    add("names", nargs="*", metavar="NAME", help="a figure, a paper or a notebook (default: all)")
+    add("--scale", choices=catalogue.SCALES, default="quick", help="replicates (default: quick)")
+    add("-p", nargs=2, action="append", default=[], metavar=("KEY", "VALUE"), help="a parameter")
+    add("--out", type=Path, metavar="DIR", help="where to write (default: output/SCALE)")
+    add("--check", action="store_true", help="test the numbers, and move every control")
+    add("--jobs", type=int, default=1, metavar="N", help="notebooks at a time (default: 1)")
+    return parser
+
+
+def _figures(options: argparse.Namespace) -> int:
+    jobs = _validate.whole_number("--jobs", options.jobs, 1)
+    out = options.out or Path("output", options.scale)
+    notebooks, overrides = catalogue.figure_notebooks(options.names), dict(options.p)
+    catalogue.check_overrides(notebooks, overrides)
+    plan = {notebook: notebook.parameters(options.scale, overrides) for notebook in notebooks}
+    for notebook, parameters in plan.items():
+        results.protect_paper_run(notebook.folder(out), options.scale, parameters)
+
+    # Papermill is slow to import, so bad input is refused first.
+    from tqdm import tqdm
+
+    from rarestrat.headless.runner import Runner
+
+    failures = 0
+    with closing(Runner(out, options.scale, options.check).run(plan, jobs)) as outcomes:
+        for outcome in outcomes:
+            failures += bool(outcome.problems)
+            verdict = "FAILED" if outcome.problems else "ok"
+            if outcome.claims:
+                verdict += (
+                    f", {outcome.claims - len(outcome.problems)} of {outcome.claims} claims hold"
+                )
+            tqdm.write(f"{outcome.notebook.name}: {verdict} ({outcome.seconds:.1f} s)")
+            for problem in outcome.problems:
+                tqdm.write(f"  {problem}")
+    print(f"{len(plan) - failures} of {len(plan)} figures ok, in {out}")
+    return 1 if failures else 0

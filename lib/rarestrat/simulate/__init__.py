@@ -1,0 +1,1 @@
+"""Populations, genealogies, genotypes, risk and traits."""
