@@ -4,7 +4,7 @@ import importlib
 import sys
 from pathlib import Path
 
-GROUPS = ("engine", "controls")
+GROUPS = ("engine", "scan", "notebooks", "controls")
 
 
 def main() -> int:

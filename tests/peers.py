@@ -1,7 +1,10 @@
 """The lattice model as msprime spells it; the benchmarks use it too."""
 
+import subprocess
+
 import msprime
 import numpy as np
+import pandas as pd
 
 
 def adjacency(size):
@@ -20,3 +23,27 @@ def msprime_genealogies(lattice, count, seed):
         random_seed=seed,
         record_provenance=False,
     )
+
+
+def write_plink(stem, genotypes, trait):
+    """Diploid calls as .bed, .bim and .fam. Allele A is the counted one; NaN is missing."""
+    n, m = genotypes.shape
+    codes = np.zeros((m, -(-n // 4) * 4), np.uint8)
+    codes[:, :n] = np.array([3, 2, 0, 1], np.uint8)[np.nan_to_num(genotypes.T, nan=3).astype(int)]
+    packed = codes[:, 0::4] | codes[:, 1::4] << 2 | codes[:, 2::4] << 4 | codes[:, 3::4] << 6
+    stem.with_suffix(".bed").write_bytes(b"\x6c\x1b\x01" + packed.tobytes())
+    stem.with_suffix(".bim").write_text("".join(f"1 v{j} 0 {j + 1} A G\n" for j in range(m)))
+    people = (f"p{i} p{i} 0 0 0 {value:.17g}\n" for i, value in enumerate(trait))
+    stem.with_suffix(".fam").write_text("".join(people))
+
+
+def write_covariates(path, columns):
+    """In PLINK's layout, for the people of `write_plink`."""
+    names = [f"p{i}" for i in range(len(columns))]
+    table = pd.DataFrame(columns).add_prefix("C")
+    table = pd.concat([pd.DataFrame({"#FID": names, "IID": names}), table], axis=1)
+    table.to_csv(path, sep="\t", index=False)
+
+
+def run_peer(folder, command):
+    subprocess.run(command.split(), cwd=folder, check=True, capture_output=True)

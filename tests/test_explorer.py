@@ -11,9 +11,12 @@ from rarestrat.views.sheet import hold_y
 CONTROLS = [rs.Slider("slope", 1.0, 0, 5, step=0.5), rs.Choice("name", "a", ["a", "<b>"])]
 
 
-def tabulate(slope):
-    y = slope * np.arange(3.0)
-    return {"line": pd.DataFrame({"x": range(3), "y": y, "low": y, "high": y})}
+def result(slope):
+    def tables():
+        y = slope * np.arange(3.0)
+        return {"line": pd.DataFrame({"x": range(3), "y": y, "low": y, "high": y})}
+
+    return rs.Progress(str(slope), 1, tables)
 
 
 def plot(tables, sheet):
@@ -25,7 +28,7 @@ def plot(tables, sheet):
 
 
 def explore(simulate=lambda slope, name: [slope]):
-    return rs.Explorer(CONTROLS, simulate, tabulate, plot)
+    return rs.Explorer(CONTROLS, lambda **settings: map(result, simulate(**settings)), plot)
 
 
 def ends(explorer, kind="curves"):
@@ -158,3 +161,35 @@ def test_a_redrawn_figure_equals_a_fresh_one_and_names_stay_text():
     ).png()
     second = tables({r"$\cost^$": rs.risk_map("sharp"), "flat": rs.risk_map("none")})
     assert rs.plot_inflation(second, sheet).png() == rs.plot_inflation(second).png()
+
+
+def test_a_move_stops_the_librarys_work_between_two_results():
+    started = threading.Event()
+
+    def simulate(slope, name):
+        if slope == 2:
+            started.set()
+            rs.Lattice().genealogies(10**8).tmrca  # noqa: B018
+        yield slope
+
+    explorer = explore(simulate)
+    explorer.move(slope=2)
+    assert started.wait(30)
+    explorer.move(slope=3)
+    explorer.wait()
+    assert ends(explorer) == [6]
+
+
+def test_tick_boxes_and_buttons_move_the_picture_and_reset():
+    controls = [rs.Choices("terms", ["b"], ["a", "b"]), rs.Button("draw", 0, "Again")]
+    explorer = rs.Explorer(controls, lambda terms, draw: [result(len(terms) + 10 * draw)], plot)
+    boxes = explorer.controls["terms"].children
+    boxes[0].value = True
+    explorer.controls["draw"].click()
+    explorer.wait()
+    assert ends(explorer) == [24] and "terms = a + b, draw = 1" in explorer.status.value
+    explorer.reset()
+    explorer.wait()
+    assert ends(explorer) == [2] and [box.value for box in boxes] == [False, True]
+    with pytest.raises(ValueError, match="unknown terms 'c'"):
+        explorer.move(terms=["c"])

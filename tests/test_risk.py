@@ -74,7 +74,7 @@ def test_the_trait_is_standard_noise_about_the_risk():
 @pytest.mark.parametrize(
     ("risk", "message"),
     [
-        (np.zeros((3, 4)), r"must be 3 x 3, like the lattice; got shape \(3, 4\)"),
+        (np.zeros((3, 4)), r"must be 3 x 3, like the lattice, .*; got shape \(3, 4\)"),
         (np.diag([0, np.nan, 0]), r"finite numbers; found nan at \(1, 1\)"),
         ("sharp", "must be an array of numbers"),
         (np.eye(3) * 1e6, "range.* from 0 to 100"),

@@ -30,8 +30,15 @@ def choice(name: str, value: Any, valid: Collection[str]) -> str:
     raise ValueError(f"unknown {name} {value!r}{hint}; valid: {', '.join(valid)}")
 
 
-def numeric_array(name: str, values: Any) -> NDArray[np.float64]:
+def numeric_array(name: str, values: Any, *, compact: bool = False) -> NDArray[Any]:
+    """Floats, with NaN for masked or NA values. With `compact`, other numbers stay as they are."""
     try:
+        if isinstance(values, np.ma.MaskedArray):
+            return np.ma.filled(values.astype(np.float64), np.nan)
+        if compact and (plain := np.asarray(values)).dtype.kind in "biuf":
+            return plain
+        if hasattr(values, "isna"):
+            return values.astype("Float64").to_numpy(np.float64, na_value=np.nan)
         return np.asarray(values, dtype=np.float64)
     except (TypeError, ValueError) as error:
         raise ValueError(f"{name} must be an array of numbers: {error}") from None

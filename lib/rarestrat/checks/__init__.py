@@ -5,11 +5,21 @@ from collections.abc import Mapping
 import pandas as pd
 
 from rarestrat import _validate
-from rarestrat.checks import inflation
+from rarestrat.checks import corrections, inflation, structure
 from rarestrat.checks.claims import Claim
 
 _CLAIMS = {
     "fig1_inflation": inflation.figure_1,
+    "fig2_variants": structure.figure_2,
+    "fig3_corrections": corrections.figure_3,
+    "fig4_allele_sharing": structure.figure_4,
+    "figS1_risk_size": inflation.figure_s1,
+    "figS2_risk_smoothness": inflation.figure_s2,
+    "figS3_number_of_pcs": corrections.figure_s3,
+    "figS4_causal_variants": corrections.figure_s4,
+    "figS5_fst": structure.figure_s5,
+    "figS6_high_migration": inflation.figure_s6,
+    "figS7_risk_patches": inflation.figure_s7,
 }
 
 

@@ -1,12 +1,15 @@
 """Reading single values out of tidy tables, and out of the reference file."""
 
 import json
+from collections.abc import Mapping
 from functools import cache
 from importlib.resources import files
 from typing import Any
 
 import numpy as np
 import pandas as pd
+
+Tables = Mapping[str, pd.DataFrame]
 
 _Z_95 = 1.96
 

@@ -1,6 +1,7 @@
 """A new run set against the stored one, within Monte Carlo error.
 
-A table of estimates lists its key columns, then the estimate, then `low` and `high`.
+A table of estimates lists its key columns, then the estimate, then `low` and `high`, and
+then the number of replicates.
 """
 
 from collections.abc import Mapping
@@ -26,7 +27,10 @@ def stored_claims(
         *keys, estimate = old.columns[: old.columns.get_loc("low")]
         old = old.dropna(subset=[estimate]).set_index(keys)
         new = tables[name].set_index(keys).reindex(old.index) if name in tables else old * np.nan
-        margin = np.hypot(old["high"] - old["low"], (new["high"] - new["low"]).fillna(0)) / 2
+        # A short run can miss a rare event, and then has too narrow an interval of its own.
+        count, before = old.columns[old.columns.get_loc("high") + 1], old["high"] - old["low"]
+        now = np.fmax(new["high"] - new["low"], before * np.sqrt(old[count] / new[count]))
+        margin = np.hypot(before, now.fillna(0)) / 2
         tolerance = _MARGINS_ALLOWED * margin + _ROUNDING * (1 + old[estimate].abs())
         places = [
             ", ".join(f"{key} {part}" for key, part in row.items())

@@ -13,17 +13,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rarestrat._compile import compiled
+from rarestrat._intervals import BATCHES
+from rarestrat.experiments.signal_law import signal_grid
 from rarestrat.simulate.genealogies import Chunk, Genealogies
 
-BATCHES = 16  # genealogy k goes to batch k mod 16, for the jackknife
 _GENEALOGY_WEIGHT = 2.0**36  # a hundred million genealogies still fit in 63 bits
-
-
-def signal_grid(centred_risk: NDArray[np.float64]) -> NDArray[np.float64]:
-    """The signals at which weights are kept: closest near 0, and more of them for strong risk."""
-    strongest = float(np.linalg.norm(centred_risk))
-    steps = int(np.clip(80 * math.sqrt(strongest), 192, 2048))
-    return strongest * np.linspace(0, 1, steps + 1) ** 2
 
 
 def running_tally(
@@ -34,6 +28,7 @@ def running_tally(
 ) -> Iterator[tuple[int, NDArray[np.int64]]]:
     """Yield the genealogies done and their weights, by map x batch x count bin x signal.
 
+    Genealogy k goes to batch k mod 16.
     `centred_risks` is map x individual, and `bin_of_count` is indexed by derived allele count.
     A map uses as much of the last axis as its `signal_grid` is long.
     """

@@ -7,26 +7,24 @@ integrated. The curves are the same in expectation, and only the genealogies rem
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
-from scipy import special
+from numpy.typing import NDArray
 
 from rarestrat import _parallel, _validate
-from rarestrat.association.noncentral_t import log_p_value, two_sided_tail
-from rarestrat.experiments.branch_tally import BATCHES, running_tally, signal_grid
-from rarestrat.experiments.intervals import jackknife_margin, with_limits
+from rarestrat._intervals import BATCHES, jackknifed, leave_one_out
+from rarestrat.experiments.branch_tally import running_tally
+from rarestrat.experiments.risks import Risks, centred_risks, named_risks
+from rarestrat.experiments.signal_law import MAX_LEVEL, SignalLaw
 from rarestrat.frequency import CLASSES, frequency_class
 from rarestrat.simulate.genealogies import Genealogies
+from rarestrat.simulate.risk import risk_table
 
 Floats = NDArray[np.float64]
-Risks = ArrayLike | Mapping[str, ArrayLike]
 
 QQ_LEVELS = tuple(step / 10 for step in range(61))
 INFLATION_LEVELS = (1, 2, 3, 4)
-MAX_LEVEL = 10
 _FREQUENCY_EDGES = np.geomspace(0.005, 0.5, 21)
 
 
@@ -65,46 +63,6 @@ class _Bins:
         return member.astype(float), fewest, most
 
 
-class _TestLaw:
-    """The chance of passing each P-value threshold at each signal, under one risk map."""
-
-    def __init__(self, centred_risk: Floats) -> None:
-        self._df = len(centred_risk) - 2
-        self._signals = signal_grid(centred_risk)
-
-    @cached_property
-    def _grid(self) -> tuple[Floats, Floats]:
-        # Thresholds are about evenly spaced as normal scores, from 0 to where even the
-        # strongest signal passes with a chance below 10^-MAX_LEVEL.
-        df, total = self._df, self._signals[-1]
-        smallest_scale = np.sqrt(2 * special.gammaincinv(df / 2, 10.0 ** -(MAX_LEVEL + 1)) / df)
-        highest = (total + 7) / smallest_scale
-        steps = np.linspace(0, 1, len(self._signals) // 2) ** 1.5
-        t = np.sqrt(df * np.expm1(np.log1p(highest**2 / df) * steps**2))
-        scores = -special.ndtri_exp(log_p_value(t, df) - np.log(2))
-        return scores, two_sided_tail(self._signals, t, df, total)
-
-    def observed(self, weights: Floats, levels: Floats) -> Floats:
-        """The -log10 P that a share 10^-level of variants pass, for mixtures of signals.
-
-        The last axis of `weights` is the signal, and that of the result is the level.
-        Interpolation is between normal scores, in which an uninflated test is a straight line.
-        """
-        nominal, tails = self._grid
-        weights = weights[..., : len(tails)]
-        totals = weights.sum(axis=-1, keepdims=True)
-        # einsum keeps clear of BLAS, whose idle threads would spin beside the simulation.
-        passing = np.einsum("...s,st->...t", weights / np.where(totals > 0, totals, np.nan), tails)
-        actual = -special.ndtri(np.clip(passing, 1e-300, 1) / 2)
-        wanted = -special.ndtri(10.0**-levels / 2)
-        rows = actual.reshape(-1, len(nominal))
-        scores = np.array([np.interp(wanted, row, nominal) for row in rows])
-        scores[np.isnan(rows[:, 0])] = np.nan
-        log_p = special.log_ndtr(-scores) + np.log(2)
-        observed = np.where(levels > 0, -log_p / np.log(10), 0.0)
-        return observed.reshape(*weights.shape[:-1], len(levels))
-
-
 @dataclass(frozen=True, eq=False, repr=False)
 class Inflation:
     """What risk maps do to the P-values of variants with no effect. Its methods give tables.
@@ -119,7 +77,7 @@ class Inflation:
     risks: dict[str, Floats]
     _weights: NDArray[np.int64]  # map x batch x count bin x signal
     _bins: _Bins
-    _laws: list[_TestLaw]
+    _laws: list[SignalLaw]
 
     def __str__(self) -> str:
         return f"{self.genealogies:,} of {self.planned:,} genealogies"
@@ -148,6 +106,10 @@ class Inflation:
             table[column] -= table["expected"]
         return table.rename(columns={"observed": "inflation"})
 
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """What `plot_inflation` draws: "qq", "inflation" and "risk"."""
+        return {"qq": self.qq(), "inflation": self.curves(), "risk": risk_table(self.risks)}
+
     def shares(self) -> pd.DataFrame:
         """The `share` of all variants in each `frequency_class`; it does not depend on risk."""
         member, fewest, _ = self._bins.groups("class")
@@ -156,7 +118,7 @@ class Inflation:
         return pd.DataFrame(
             {
                 "frequency_class": frequency_class(fewest / self.n_individuals),
-                **with_limits("share", shares[0], jackknife_margin(shares[1:])),
+                **jackknifed("share", shares),
                 "genealogies": self.genealogies,
             }
         )
@@ -164,9 +126,7 @@ class Inflation:
     def _jackknifed(self, which: int, member: Floats) -> Floats:
         """Weights by group and signal: first of all batches, then without each in turn."""
         used = self._weights[which, : min(self.genealogies, BATCHES)].astype(float)
-        batches = np.einsum("gc,bcs->bgs", member, used)
-        total = batches.sum(axis=0, keepdims=True)
-        return np.concatenate([total, total - batches]) if len(batches) > 1 else total
+        return leave_one_out(np.einsum("gc,bcs->bgs", member, used))
 
     def _table(
         self, member: Floats, groups: Mapping[str, np.ndarray], levels: Sequence[float]
@@ -187,7 +147,7 @@ class Inflation:
                 "risk": np.array(list(self.risks))[risk],
                 **{name: values[group] for name, values in groups.items()},
                 "expected": expected[level],
-                **with_limits("observed", observed[0], jackknife_margin(observed[1:])),
+                **jackknifed("observed", observed),
                 "genealogies": self.genealogies,
             }
         )
@@ -203,13 +163,9 @@ def stream_inflation(
     lattice, n = trees.lattice, trees.lattice.n_individuals
     if n < 3:
         raise ValueError(f"a t test needs at least 3 individuals; the lattice has {n}")
-    named = risks if isinstance(risks, Mapping) else {"risk": risks}
-    if not named:
-        raise ValueError("risks is empty; give a risk map, or a dictionary of at least one")
-    centred = np.array([lattice.individual_risk(risk) for risk in named.values()])
-    centred -= centred.mean(axis=1, keepdims=True)
-    maps = {name: np.array(risk, dtype=float) for name, risk in named.items()}
-    bins, laws = _Bins(n), [_TestLaw(risk) for risk in centred]
+    centred = centred_risks(lattice, risks)
+    maps = {name: lattice.cell_means(risk) for name, risk in named_risks(risks).items()}
+    bins, laws = _Bins(n), [SignalLaw(risk) for risk in centred]
     return (
         Inflation(done, len(trees), n, maps, weights, bins, laws)
         for done, weights in running_tally(trees, centred, bins.of_derived_count, workers)

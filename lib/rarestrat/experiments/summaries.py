@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from rarestrat.experiments.intervals import mean_margin, with_limits
+from rarestrat._intervals import mean_margin, with_limits
 from rarestrat.simulate.genealogies import Genealogies
 from rarestrat.simulate.lattice import Lattice
 from rarestrat.simulate.traits import variance_explained

@@ -68,8 +68,24 @@ class Lattice:
         return np.column_stack(np.divmod(self.demes, self.size))
 
     def individual_risk(self, risk: ArrayLike) -> NDArray[np.float64]:
-        """Look up each individual's value on a risk map."""
-        return checked_risk(risk, self.size).ravel()[self.demes]
+        """Each individual's value on a risk map. A risk may also be those values themselves."""
+        values = checked_risk(risk, self.size, self.n_individuals)
+        return values.ravel()[self.demes] if values.ndim == 2 else values
+
+    def cell_means(self, risk: ArrayLike) -> NDArray[np.float64]:
+        """A risk as a map. Individuals' values are averaged in each cell; an empty one gets 0."""
+        values, sizes = checked_risk(risk, self.size, self.n_individuals), self.sample_sizes
+        if values.ndim == 2:
+            return values.copy()
+        sums = np.bincount(self.demes, values, sizes.size).reshape(sizes.shape)
+        return sums / np.maximum(sizes, 1)
+
+    def blocks(self, across: int, up: int) -> NDArray[np.int64]:
+        """Cut the grid into `across` x `up` near-equal blocks, and give each individual's."""
+        across = _validate.whole_number("across", across, 1, self.size)
+        up = _validate.whole_number("up", up, 1, self.size)
+        column, row = (self.coordinates * (across, up) // self.size).T
+        return column * up + row
 
     def genealogies(self, count: int, seed: _seeds.Seed = None) -> Genealogies:
         """`count` independent genealogies of the sample, made only when they are needed."""

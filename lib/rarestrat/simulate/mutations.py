@@ -5,7 +5,8 @@ Every genealogy gives the same number of loci, whatever its total length, as in 
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 import scipy.sparse
@@ -16,6 +17,8 @@ from rarestrat._compile import compiled
 
 if TYPE_CHECKING:
     from rarestrat.simulate.genealogies import Chunk, Genealogies
+
+Result = TypeVar("Result")
 
 MAX_CALLS = 8 * 10**9  # individuals x variants
 MAX_VARIANTS = 10**8
@@ -38,6 +41,46 @@ def genotypes(
             f"{n:,} individuals x {n_variants:,} variants is past the limit of {MAX_CALLS:,} "
             f"genotypes and {MAX_VARIANTS:,} variants; ask for fewer genealogies or loci"
         )
+    if sparse:
+        chunks = map_variants(trees, lambda x: x.sorted_indices(), loci, seed, frequency, workers)
+        return scipy.sparse.hstack(list(chunks), format="csc")
+
+    carriers = _mutator(n, loci, seed, frequency)
+    by_variant = np.zeros((n_variants, n), np.int8)
+
+    def fill(chunk: Chunk) -> None:
+        _mark(*carriers(chunk), by_variant[chunk.indices.start * loci :])
+
+    for _ in trees.map(fill, workers):
+        pass
+    return by_variant.T
+
+
+def map_variants(
+    trees: Genealogies,
+    work: Callable[[Any], Result],
+    loci: int,
+    seed: _seeds.Seed,
+    frequency: tuple[float, float] = (0.0, 1.0),
+    workers: int | None = None,
+) -> Iterator[Result]:
+    """Apply `work` to each chunk's part of `genotypes`: a CSC array with unsorted indices."""
+    n = trees.lattice.n_individuals
+    carriers = _mutator(n, _validate.whole_number("loci", loci, 1), seed, frequency)
+
+    def on_variants(chunk: Chunk) -> Result:
+        counts, people = carriers(chunk)
+        starts = np.concatenate([[0], counts.cumsum()])
+        starts = starts.astype(scipy.sparse.get_index_dtype(maxval=len(people)))
+        ones = np.ones(len(people), np.int8)
+        return work(scipy.sparse.csc_array((ones, people, starts), shape=(n, len(counts))))
+
+    return trees.map(on_variants, workers)
+
+
+def _mutator(
+    n: int, loci: int, seed: _seeds.Seed, frequency: tuple[float, float]
+) -> Callable[[Chunk], Carriers]:
     fewest, most = _carrier_range(frequency, n)
     seed = _seeds.fixed(seed)
 
@@ -52,21 +95,7 @@ def genotypes(
             )
         return counts, people
 
-    if sparse:
-        counts, people = map(np.concatenate, zip(*trees.map(carriers, workers), strict=True))
-        starts = np.concatenate([[0], counts.cumsum()])
-        starts = starts.astype(scipy.sparse.get_index_dtype(maxval=len(people)))
-        ones = np.ones(len(people), np.int8)
-        return scipy.sparse.csc_array((ones, people, starts), shape=(n, n_variants))
-
-    by_variant = np.zeros((n_variants, n), np.int8)
-
-    def fill(chunk: Chunk) -> None:
-        _mark(*carriers(chunk), by_variant[chunk.indices.start * loci :])
-
-    for _ in trees.map(fill, workers):
-        pass
-    return by_variant.T
+    return carriers
 
 
 def _carrier_range(frequency: tuple[float, float], n: int) -> tuple[int, int]:

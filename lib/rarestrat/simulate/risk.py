@@ -60,13 +60,15 @@ def risk_map(
     height: float = 1.0,
     width: float = 1.0,
     centre: tuple[float, float] | None = None,
+    blur: float = 0.0,
 ) -> NDArray[np.float64]:
     """One of the paper's risk maps, as a `size` x `size` array.
 
     `height` multiplies the risk, and `width` the side of each patch (or the Gaussian's spread,
     or the gradient's run). `centre` = (x, y), each from 0 to 1, moves the Gaussian's peak, the
     gradient's middle, or the middle of the sharp patch; the other block shapes move as that
-    patch does. What falls off the grid is cut.
+    patch does. What falls off the grid is cut. `blur` smooths the map with a Gaussian of that
+    many of the paper's cells, and restores its variance.
     """
     shape = _validate.choice("risk shape", shape, RISK_SHAPES)
     size = _validate.whole_number("size", size, 1, MAX_SIZE)
@@ -78,12 +80,22 @@ def risk_map(
         raise ValueError(f"centre must be a pair (x, y); got {centre!r}")
     x0, y0 = (_validate.number("each coordinate of centre", value, 0, 1) for value in centre)
 
+    risk = height * _drawn(shape, size, width, x0, y0)
+    if _validate.number("blur", blur, 0, _PAPER_SIZE) and np.ptp(risk):
+        from scipy.ndimage import gaussian_filter
+
+        smooth = gaussian_filter(risk, blur * size / _PAPER_SIZE)
+        return smooth * risk.std() / smooth.std()
+    return risk
+
+
+def _drawn(shape: str, size: int, width: float, x0: float, y0: float) -> NDArray[np.float64]:
     x, y = np.indices((size, size)) / max(size - 1, 1)
     if shape == "gaussian":
         distance = np.hypot(x - x0, y - y0) / (0.25 * width)
-        return height * np.exp(-(distance**2) / 2) / math.sqrt(2 * math.pi)
+        return np.exp(-(distance**2) / 2) / math.sqrt(2 * math.pi)
     if shape == "gradient":
-        return height * 0.5 * np.clip(0.5 + (y - y0) / width, 0, 1)
+        return 0.5 * np.clip(0.5 + (y - y0) / width, 0, 1)
     risk = np.zeros((size, size))
     for square in _SQUARES.get(shape, []):
         block = risk[
@@ -91,15 +103,16 @@ def risk_map(
             _cells(square.j, square.side, size, width, y0 - _SHARP_CENTRE[1]),
         ]
         np.maximum(block, square.risk, out=block)
-    return height * risk
+    return risk
 
 
-def checked_risk(risk: ArrayLike, size: int) -> NDArray[np.float64]:
-    """Accept any `size` x `size` array of finite numbers as a risk map."""
+def checked_risk(risk: ArrayLike, size: int, n_individuals: int) -> NDArray[np.float64]:
+    """Accept any finite `size` x `size` array, or a value for each individual."""
     values = _validate.finite_array("the risk map", risk)
-    if values.shape != (size, size):
+    if values.shape not in ((size, size), (n_individuals,)):
         raise ValueError(
-            f"the risk map must be {size} x {size}, like the lattice; got shape {values.shape}"
+            f"the risk map must be {size} x {size}, like the lattice, or hold a value for each "
+            f"of its {n_individuals:,} individuals; got shape {values.shape}"
         )
     _validate.number("the risk map's range, in standard deviations,", np.ptp(values), 0, MAX_RISK)
     return values

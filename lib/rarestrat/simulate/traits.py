@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from rarestrat import _seeds
+from rarestrat import _seeds, _validate
+from rarestrat.frequency import LOW
 from rarestrat.simulate.lattice import Lattice
 
 
@@ -13,6 +14,27 @@ def quantitative_trait(
     """One trait value for each individual, from N(risk in their cell, 1)."""
     mean = lattice.individual_risk(risk)
     return mean + _seeds.stream(seed, "trait").standard_normal(len(mean))
+
+
+def genetic_risk(
+    lattice: Lattice,
+    causal_loci: int,
+    seed: _seeds.Seed = None,
+    *,
+    effect_sd: float = 0.5,
+    max_frequency: float = LOW,
+) -> NDArray[np.float64]:
+    """Each individual's summed effects of causal variants, which can stand in for a risk map.
+
+    Each variant has a genealogy of its own, unlinked to any that the same seed gives elsewhere,
+    a derived frequency up to `max_frequency`, and an effect drawn from N(0, `effect_sd`^2).
+    """
+    causal_loci = _validate.whole_number("causal_loci", causal_loci, 1, 100_000)
+    effect_sd = _validate.number("effect_sd", effect_sd, 0, 100)
+    rng = _seeds.stream(seed, "causal variants")
+    trees = lattice.genealogies(causal_loci, rng)
+    genotypes = trees.genotypes(1, rng, frequency=(0, max_frequency), sparse=True)
+    return genotypes @ rng.normal(0, effect_sd, causal_loci)
 
 
 def variance_explained(lattice: Lattice, risk: ArrayLike) -> float:

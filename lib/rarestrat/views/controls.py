@@ -9,6 +9,7 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import ipywidgets
+import traitlets
 
 from rarestrat import _validate
 
@@ -39,7 +40,12 @@ class Slider:
         return [end for end in (self.high, self.low) if end != self.value]
 
     def widget(self) -> ipywidgets.ValueWidget:
-        common = {"value": self.value, "step": self.step, "continuous_update": False}
+        common: dict[str, Any] = {
+            "value": self.value,
+            "step": self.step,
+            "continuous_update": False,
+        }
+        common |= _labelled(self.name)
         if self.log:
             low, high = math.log10(self.low), math.log10(self.high)
             return ipywidgets.FloatLogSlider(min=low, max=high, **common)
@@ -63,7 +69,85 @@ class Choice:
         return [option for option in self.options if option != self.value]
 
     def widget(self) -> ipywidgets.ValueWidget:
-        return ipywidgets.Dropdown(value=self.value, options=list(self.options))
+        return ipywidgets.Dropdown(value=self.value, options=self.options, **_labelled(self.name))
 
 
-Control = Slider | Choice
+@dataclass(frozen=True)
+class Choices:
+    """Any of several names, as tick boxes. The value is a tuple."""
+
+    name: str
+    value: Sequence[str]
+    options: Sequence[str]
+
+    def __post_init__(self) -> None:
+        ticked = [_validate.choice(self.name, each, self.options) for each in self.value]
+        object.__setattr__(self, "value", tuple(x for x in self.options if x in ticked))
+
+    @property
+    def extremes(self) -> list[tuple[str, ...]]:
+        return [each for each in (tuple(self.options), ()) if each != self.value]
+
+    def widget(self) -> ipywidgets.ValueWidget:
+        return _TickBoxes(self.options, self.value)
+
+
+@dataclass(frozen=True)
+class Button:
+    """A count that each press raises by one, such as the number of a random draw."""
+
+    name: str
+    value: int
+    text: str
+
+    def __post_init__(self) -> None:
+        _validate.whole_number(self.name, self.value, 0)
+
+    @property
+    def extremes(self) -> list[int]:
+        return [self.value + 1]
+
+    def widget(self) -> ipywidgets.ValueWidget:
+        button = _Counter(description=self.text, value=self.value, layout={"width": "98%"})
+        button.on_click(lambda _: setattr(button, "value", button.value + 1))
+        return button
+
+
+Control = Slider | Choice | Choices | Button
+
+
+class _Counter(ipywidgets.Button, ipywidgets.ValueWidget):
+    value = traitlets.Int()
+
+
+class _TickBoxes(ipywidgets.VBox, ipywidgets.ValueWidget):
+    def __init__(self, options: Sequence[str], value: Sequence[str]) -> None:
+        look = {"style": {"description_width": "76px"}, "layout": {"width": "98%", "margin": "0"}}
+        self._boxes = {
+            option: ipywidgets.Checkbox(option in value, description=_spaced(option), **look)
+            for option in options
+        }
+        self._setting = False
+        super().__init__(list(self._boxes.values()), value=value)
+        for box in self._boxes.values():
+            box.observe(self._read_boxes, "value")
+        self.observe(self._set_boxes, "value")
+
+    def _read_boxes(self, _: Any) -> None:
+        if not self._setting:
+            self.value = tuple(option for option, box in self._boxes.items() if box.value)
+
+    def _set_boxes(self, _: Any) -> None:
+        self._setting = True
+        for option, box in self._boxes.items():
+            box.value = option in self.value
+        self._setting = False
+
+
+def _labelled(name: str) -> dict[str, Any]:
+    style = {"description_width": "76px"}
+    return {"description": _spaced(name), "style": style, "layout": {"width": "98%"}}
+
+
+def _spaced(name: str) -> str:
+    return name.replace("_", " ")

@@ -15,7 +15,7 @@ from typing import Any
 
 import ipywidgets
 
-from rarestrat import _validate
+from rarestrat import _parallel, _validate
 from rarestrat.views.controls import Control
 from rarestrat.views.sheet import Plot, Sheet, Tables
 
@@ -38,22 +38,21 @@ class _Run:
 class Explorer(ipywidgets.Box):
     """A live figure.
 
-    `simulate` takes the controls' values by name and yields ever better results. It should yield
-    every few milliseconds, because stale work is dropped only between results; `str(result)` says
-    how far it has come. `tabulate` turns a result into tables, and runs only for results that
-    are drawn. `plot` draws the tables on a `Sheet`.
+    `simulate` takes the controls' values by name and yields ever better results, the first of
+    them soon; an `Experiment` does. `str(result)` says how far it has come. `result.tables()` is
+    called only for results that are drawn, and `plot` draws those tables on a `Sheet`. Stale work
+    is dropped between results, and between the library's chunks.
     """
 
     def __init__(
         self,
         controls: Sequence[Control],
         simulate: Callable[..., Iterable[Any]],
-        tabulate: Callable[[Any], Tables],
         plot: Plot,
     ) -> None:
         self.specifications = list(controls)
         self._starting = {control.name: control.value for control in controls}
-        self._simulate, self._tabulate, self._plot = simulate, tabulate, plot
+        self._simulate, self._plot = simulate, plot
         self.controls = {control.name: control.widget() for control in controls}
         self.picture = ipywidgets.Image(format="png", layout={"width": "100%", "margin": "0"})
         self.status = ipywidgets.HTML()
@@ -87,7 +86,8 @@ class Explorer(ipywidgets.Box):
         """Set several controls as one move. A value outside a control's range is refused."""
         known = {control.name: control for control in self.specifications}
         for name, value in values.items():
-            replace(known[_validate.choice("control", name, known)], value=value)
+            control = known[_validate.choice("control", name, known)]
+            values[name] = replace(control, value=value).value
         self._setting_several = True
         try:
             for name, value in values.items():
@@ -125,10 +125,6 @@ class Explorer(ipywidgets.Box):
         super().close()
 
     def _columns(self) -> list[ipywidgets.Widget]:
-        for name, widget in self.controls.items():
-            widget.description = name.replace("_", " ")
-            widget.style.description_width = "76px"
-            widget.layout.width = "98%"
         buttons = ipywidgets.HBox([self.reset_button, self.pin_button], layout={"margin": "8px 0"})
         panel = [*self.controls.values(), buttons, self.status]
         return [
@@ -143,9 +139,12 @@ class Explorer(ipywidgets.Box):
             self._worker.submit(self._work, run)
 
     def _work(self, run: _Run) -> None:
+        _parallel.is_stale.set(lambda: run is not self._run)
         try:
             if run is self._run:
                 self._sharpen(run)
+        except _parallel.Abandoned:
+            pass
         except Exception as error:  # Jupyter would hide it, and leave the old picture up
             run.error = error
             if run is self._run:
@@ -171,7 +170,7 @@ class Explorer(ipywidgets.Box):
             self._write_status("Done.")
 
     def _show(self, run: _Run, result: Any, state: str) -> None:
-        tables = self._tabulate(result)
+        tables = result.tables()
         with self._drawing:
             if run is not self._run:
                 return

@@ -8,11 +8,17 @@ from rarestrat.views.panels import class_curves, inflation_panel, qq_panel, risk
 from rarestrat.views.sheet import Sheet, Tables, grid_box, hold_y
 
 
-def plot_inflation(tables: Tables, sheet: Sheet | None = None) -> Figure:
+def plot_inflation(
+    tables: Tables,
+    sheet: Sheet | None = None,
+    *,
+    same_scale: bool = True,
+    most_inflation: float = 3.8,
+) -> Figure:
     """A column for each risk map: QQ curves above, inflation by frequency below.
 
-    `tables` holds "qq" (`Inflation.qq`), "inflation" (`Inflation.curves`) and "risk"
-    (`risk_table`). The grey band is the 95% range of a million independent null tests.
+    `tables` is as from `Inflation.tables`. The grey band is the 95% range of a million
+    independent null tests. The axes leave room for `most_inflation`, and stretch beyond it.
     """
     sheet = sheet or Sheet()
     maps = tables["risk"].groupby("risk", sort=False)
@@ -33,8 +39,10 @@ def plot_inflation(tables: Tables, sheet: Sheet | None = None) -> Figure:
         lower.title(ascii_lowercase[len(maps) + column], str(name))
         uppers.append(upper)
         lowers.append(lower)
-    hold_y(uppers, 0, 12)
-    hold_y(lowers, -0.2, 3.8)
+    qq_limits = (0, round(6 + 1.6 * most_inflation))
+    for panels, limits in ((uppers, qq_limits), (lowers, (-most_inflation / 19, most_inflation))):
+        for together in [panels] if same_scale else [[panel] for panel in panels]:
+            hold_y(together, *limits)
     uppers[0].legend(loc="lower right")
-    lowers[0].legend(loc="upper left")
+    lowers[0].legend(loc="upper left", reverse=True)
     return sheet.figure

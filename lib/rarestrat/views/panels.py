@@ -1,6 +1,6 @@
 """Panels that many figures share: QQ axes, inflation by frequency, and maps."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from matplotlib.patches import Rectangle
 from numpy.typing import NDArray
 from scipy import special
 
+from rarestrat.frequency import BOUNDS
 from rarestrat.views import style
 from rarestrat.views.sheet import Box, Panel, Sheet
 
@@ -27,10 +28,28 @@ def qq_panel(sheet: Sheet, key: Hashable, box: Box, tests: int) -> Panel:
     return panel
 
 
+def null_line(panel: Panel, y: float) -> None:
+    """What there would be without structure."""
+    panel.line(panel.axes.get_xlim(), [y, y], color=style.NULL, linewidth=1, linestyle="--")
+
+
 def class_curves(panel: Panel, table: pd.DataFrame, x: str, y: str, **look: Any) -> None:
     """A curve for each frequency class, in its own colour."""
+    bounds = BOUNDS
+    if "max_frequency" in table:
+        bounds = tuple(table.groupby("frequency_class")["max_frequency"].max()[["rare", "low"]])
+    labels = style.class_labels(bounds)
     for name, rows in table.groupby("frequency_class", sort=False):
-        panel.curve(rows, x, y, style.CLASS_COLOURS[name], label=style.CLASS_LABELS[name], **look)
+        panel.curve(rows, x, y, style.CLASS_COLOURS[name], label=labels[name], **look)
+
+
+def ordered_curves(
+    panel: Panel, table: pd.DataFrame, by: str, x: str, y: str, label: Callable[[Any], str]
+) -> None:
+    """A curve for each value of a quantity, the darkest for the highest."""
+    groups = list(table.groupby(by))
+    for colour, (value, rows) in zip(style.ordered_colours(len(groups)), groups, strict=True):
+        panel.curve(rows, x, y, colour, label=label(value))
 
 
 def inflation_panel(sheet: Sheet, key: Hashable, box: Box, table: pd.DataFrame) -> Panel:
@@ -45,12 +64,8 @@ def inflation_panel(sheet: Sheet, key: Hashable, box: Box, table: pd.DataFrame) 
         xlabel="Minor allele frequency",
         ylabel="Observed − expected −log₁₀ P",
     )
-    panel.line(panel.axes.get_xlim(), [0, 0], color=style.NULL, linewidth=1, linestyle="--")
-    levels = table.groupby("expected")
-    shades = np.linspace(0, len(style.ORDERED_COLOURS) - 1, len(levels)).round().astype(int)
-    for shade, (level, rows) in reversed(list(zip(shades, levels, strict=True))):
-        colour = style.ORDERED_COLOURS[shade]
-        panel.curve(rows, "maf", "inflation", colour, label=f"P = {10.0**-level:g}")
+    null_line(panel, 0)
+    ordered_curves(panel, table, "expected", "maf", "inflation", lambda x: f"P = {10.0**-x:g}")
     return panel
 
 

@@ -1,21 +1,41 @@
 """Colours and labels that keep one meaning across the suite; all are colour-blind safe."""
 
-from rarestrat.frequency import LOW, RARE
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.colors import LinearSegmentedColormap, to_hex
+
+from rarestrat.frequency import BOUNDS
 
 INK = "#222222"
 NULL = "#777777"
 RISK_COLOURMAP = "Greys"
 
 CLASS_COLOURS = {"rare": "#D55E00", "low": "#009E73", "common": "#0072B2"}
-CLASS_LABELS = {
-    "rare": f"rare (≤ {RARE:.0%})",
-    "low": f"low ({RARE:.0%}–{LOW:.0%})",
-    "common": f"common (> {LOW:.0%})",
+
+CORRECTIONS = {  # label, colour
+    "none": ("uncorrected", INK),
+    "genomic_control": ("genomic control", "#DDAA33"),
+    "pca": ("PCA", "#56B4E9"),
+    "rare_pca": ("rare PCA", "#CC79A7"),
+    "mixed_model": ("mixed model", "#332288"),
+    "mixed_model_null": ("mixed model, null fit", "#44AA99"),
 }
 
-# Light to dark, for a quantity that increases: a significance level, a number of variants.
-ORDERED_COLOURS = ("#D4B9DA", "#AE7FC4", "#7B3FA0", "#3F1060")
+_ORDERED = LinearSegmentedColormap.from_list(
+    "ordered", ["#3F1060", "#7B3FA0", "#AE7FC4", "#D4B9DA"]
+)
 
 # Plain text, because mathtext is slow and cannot be parsed from two threads at once.
 EXPECTED = "Expected −log₁₀ P"
 OBSERVED = "Observed −log₁₀ P"
+
+
+def ordered_colours(count: int) -> list[str]:
+    """Light to dark, for a quantity that increases: a significance level, a number of variants."""
+    return [to_hex(_ORDERED(shade)) for shade in np.linspace(0, 1, count)][::-1]
+
+
+def class_labels(bounds: Sequence[float] = BOUNDS) -> dict[str, str]:
+    rare, low = (f"{100 * bound:.3g}%" for bound in bounds)
+    return {"rare": f"rare (≤ {rare})", "low": f"low ({rare}–{low})", "common": f"common (> {low})"}

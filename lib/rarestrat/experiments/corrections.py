@@ -1,0 +1,191 @@
+"""Whole studies, each with one trait, scanned under each correction and then averaged."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy import special
+
+from rarestrat import _seeds, _validate
+from rarestrat._intervals import mean_margin, ratio, with_limits
+from rarestrat.association import scan
+from rarestrat.experiments.experiment import Experiment, Progress, Tables
+from rarestrat.experiments.risks import Risks, drawn, keyed, named_risks
+from rarestrat.frequency import CLASSES, frequency_class
+from rarestrat.simulate.lattice import Lattice
+from rarestrat.simulate.risk import risk_table
+from rarestrat.simulate.traits import quantitative_trait
+
+Floats = NDArray[np.float64]
+
+METHODS = (*scan.CORRECTIONS, "mixed_model_null")
+_KEPT_BYTES = 200 * 2**20
+_PREVIEW_GENEALOGIES = 40
+
+
+class _Method(NamedTuple):
+    correction: str
+    n_pcs: int = 0
+
+
+@dataclass
+class _Study:
+    scanner: scan.Scanner
+    summaries: dict[Any, Floats] = field(default_factory=dict)
+
+
+class Studies:
+    """`count` independent samples of genotypes, each of `genealogies` x `loci` variants.
+
+    The first 200 MB stay in memory with their decompositions, so a new risk or another
+    correction needs no new simulation. `standardise` is as for `kinship`.
+    """
+
+    def __init__(
+        self,
+        lattice: Lattice,
+        count: int,
+        seed: _seeds.Seed = None,
+        *,
+        genealogies: int = 1000,
+        loci: int = 10,
+        standardise: str = "individuals",
+    ) -> None:
+        self.lattice, self.seed = lattice, _seeds.fixed(seed)
+        self.count = _validate.whole_number("the number of studies", count, 1, 100_000)
+        self.genealogies = _validate.whole_number("genealogies", genealogies, 1)
+        self.loci = _validate.whole_number("loci", loci, 1)
+        self._standardise = standardise
+        self._kept: dict[int, _Study] = {}
+
+    def seed_of(self, index: int) -> int:
+        return _seeds.fixed(_seeds.stream(self.seed, "study", index))
+
+    def _study(self, index: int) -> _Study:
+        study = self._kept.get(index) or self._simulated(index, self.genealogies)
+        n = self.lattice.n_individuals
+        if index * n * (self.genealogies * self.loci + 16 * n) <= _KEPT_BYTES:
+            self._kept[index] = study
+        return study
+
+    def _simulated(self, index: int, genealogies: int) -> _Study:
+        seed = self.seed_of(index)
+        genotypes = self.lattice.genealogies(genealogies, seed).genotypes(self.loci, seed)
+        return _Study(scan.Scanner(genotypes, standardise=self._standardise))
+
+
+def compare_corrections(
+    studies: Studies,
+    risks: Risks,
+    corrections: Sequence[str] = scan.CORRECTIONS,
+    *,
+    n_pcs: int | Sequence[int] = 10,
+    effect: float = 0.04,
+) -> Experiment:
+    """Scan each study under each risk and correction. No correction is always included.
+
+    Corrections are those of `association_scan`, and "mixed_model_null" for its null fit. The two
+    kinds of PCA are run for each of `n_pcs`. Tables, all averaged over the studies:
+
+    - "qq": the `observed` -log10 P of the variant whose rank gives the `expected` one.
+    - "information": the share of each frequency class's genotype variance that is left.
+    - "power": the chance of finding a variant whose true effect has `effect` times the variance
+      of the trait's noise, at the Bonferroni threshold of 5%.
+    - "risk": the maps; for a risk that is a function of a seed, the first study's.
+    """
+    lattice, tests = studies.lattice, studies.genealogies * studies.loci
+    methods, names = _methods(corrections, n_pcs), list(named_risks(risks))
+    effect = _validate.number("effect", effect, 0, 10)
+    first = drawn(risks, studies.seed_of(0))
+    maps = risk_table({name: lattice.cell_means(risk) for name, risk in first.items()})
+
+    def summarised(study: _Study, index: int, some: list[_Method], count: int) -> Floats:
+        seed, rows = studies.seed_of(index), {}
+        for name, risk in drawn(risks, seed).items():
+            trait = quantitative_trait(lattice, risk, seed)
+            for method in sorted(some, key=lambda each: -each.n_pcs):  # one decomposition
+                key = (method, effect, trait.tobytes())
+                if key not in study.summaries:
+                    study.summaries[key] = _summary(study.scanner, trait, method, count, effect)
+                rows[name, method] = study.summaries[key]
+        return np.array([[rows[name, method] for method in some] for name in names])
+
+    def tables(summaries: list[Floats], some: list[_Method], count: int) -> Tables:
+        return _tabulated(np.array(summaries), names, some, count) | {"risk": maps}
+
+    def preview(label: str, study: _Study, left_out: Sequence[str], count: int) -> Progress:
+        some = [method for method in methods if method.correction not in left_out]
+        summaries = [summarised(study, 0, some, count)]
+        return Progress(label, 0, partial(tables, summaries, some, count))
+
+    def steps() -> Iterator[Progress]:
+        if not studies._kept and studies.genealogies > _PREVIEW_GENEALOGIES:
+            start, count = studies._simulated(0, _PREVIEW_GENEALOGIES), studies.loci
+            count *= _PREVIEW_GENEALOGIES
+            yield preview(f"the first {count:,} variants of a study", start, METHODS[2:], count)
+        yield preview("part of the first study", studies._study(0), METHODS[4:], tests)
+        done: list[Floats] = []
+        for index in range(studies.count):
+            done = [*done, summarised(studies._study(index), index, methods, tests)]
+            tabulate = partial(tables, done, methods, tests)
+            yield Progress.counted(index + 1, studies.count, "studies", tabulate)
+
+    return Experiment(steps)
+
+
+def _methods(corrections: Sequence[str], n_pcs: int | Sequence[int]) -> list[_Method]:
+    counts = sorted({_validate.whole_number("n_pcs", k, 1) for k in np.ravel(n_pcs)})
+    methods = []
+    for name in ["none", *([corrections] if isinstance(corrections, str) else corrections)]:
+        with_pcs = _validate.choice("correction", name, METHODS).endswith("pca")
+        methods += [_Method(name, k) for k in (counts if with_pcs else [0])]
+    return list(dict.fromkeys(methods))
+
+
+def _ranks(tests: int) -> NDArray[np.int64]:
+    """About ten for each power of ten, from the largest P-value to the smallest."""
+    ranks = np.round(tests * 10 ** -np.arange(0, np.log10(tests) + 0.1, 0.1)).astype(int)
+    return np.unique(ranks)[::-1]
+
+
+def _summary(
+    scanner: scan.Scanner, trait: Floats, method: _Method, tests: int, effect: float
+) -> Floats:
+    """Information and power in each class, and then the QQ curve."""
+    if method.correction == "mixed_model_null":
+        table = scanner.scan(trait, "mixed_model", variance_ratio="null")
+    else:
+        table = scanner.scan(trait, method.correction, n_pcs=method.n_pcs)
+    maf, se, p_value = (table[column].to_numpy() for column in ("maf", "se", "p_value"))
+    df = len(trait) - 2 - method.n_pcs
+    threshold = -special.stdtrit(df, 0.025 / tests)
+    signal = np.sqrt(effect / (maf * (1 - maf))) / se
+    power = special.ndtr((signal - threshold) / np.sqrt(1 + threshold**2 / (2 * df)))
+    # A variant that the PCs explain has no P-value: nothing is left of it, and it is never found.
+    kept = np.nan_to_num([table["information"].to_numpy(), power])
+    weights = np.array([maf * (1 - maf), np.ones(len(maf))])
+    members = frequency_class(maf)[:, None] == np.array(CLASSES)
+    means = ratio((kept * weights) @ members, weights @ members)
+    ordered = np.sort(np.nan_to_num(p_value, nan=1))
+    return np.concatenate([means.ravel(), -np.log10(ordered[_ranks(tests) - 1])])
+
+
+def _tabulated(summaries: Floats, risks: list[str], methods: list[_Method], tests: int) -> Tables:
+    information, power, qq = np.split(summaries, [len(CLASSES), 2 * len(CLASSES)], axis=-1)
+
+    def table(name: str, values: Floats, **last: Any) -> pd.DataFrame:
+        keys = keyed(risk=risks, correction=range(len(methods)), **last)
+        corrections, counts = (np.array(x)[keys["correction"]] for x in zip(*methods, strict=True))
+        keys.insert(2, "n_pcs", counts)
+        estimate = with_limits(name, values.mean(axis=0), mean_margin(values))
+        return keys.assign(correction=corrections, **estimate, studies=len(values))
+
+    return {
+        "qq": table("observed", qq, expected=np.log10(tests / _ranks(tests)).round(4)),
+        "information": table("information", information, frequency_class=CLASSES),
+        "power": table("power", power, frequency_class=CLASSES),
+    }

@@ -1,0 +1,1 @@
+"""Measures of population structure, on plain genotype matrices."""
