@@ -4,7 +4,7 @@ UV := .tools/bin/uv
 BIN := .venv/bin
 SYNC := $(UV) sync --frozen --inexact --python $(PYTHON)
 
-.PHONY: figures lab test lint benchmarks lock
+.PHONY: figures lab test lint benchmarks calibration lock
 
 figures: .venv/.installed
 	$(BIN)/rarestrat figures $(ARGS)
@@ -26,6 +26,9 @@ lint: .venv/.installed-test
 
 benchmarks: .venv/.installed-test
 	$(BIN)/python benchmarks/run.py $(ARGS)
+
+calibration: .venv/.installed
+	$(BIN)/python benchmarks/calibration.py $(ARGS)
 
 lock: $(UV)
 	$(UV) lock

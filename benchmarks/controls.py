@@ -12,7 +12,11 @@ import nbformat
 
 import rarestrat as rs
 from measure import Row, seconds, side_by_side
-from rarestrat.headless.catalogue import FigureNotebook, figure_notebooks
+from rarestrat.headless.catalogue import ROOT, FigureNotebook
+
+
+def all_notebooks() -> list[FigureNotebook]:
+    return [FigureNotebook(path) for path in sorted(ROOT.glob("notebooks/*/*.ipynb"))]
 
 
 def explorer_of(notebook: FigureNotebook) -> rs.Explorer:
@@ -31,13 +35,13 @@ def first_picture(explorer: rs.Explorer, **values: Any) -> None:
 
 def rows() -> Iterator[Row]:
     """Each control goes to each end. Moves land at varied times in the work of the last one."""
-    for notebook in figure_notebooks():
+    for notebook in all_notebooks():
         explorer = explorer_of(notebook)
         explorer.wait()
         (redraw,) = side_by_side(explorer.sheet.figure.png, rounds=9)
         times = {}
         for control in explorer.specifications:
-            for value in control.extremes:
+            for value in {*control.extremes[:1], *control.extremes[-1:]}:
                 moves = []
                 for pause in (0, 0.2, 0.55):
                     explorer.reset()

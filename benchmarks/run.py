@@ -4,7 +4,7 @@ import importlib
 import sys
 from pathlib import Path
 
-GROUPS = ("engine", "scan", "notebooks", "controls")
+GROUPS = ("engine", "scan", "genes", "notebooks", "controls")
 
 
 def main() -> int:

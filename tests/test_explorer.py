@@ -56,7 +56,7 @@ def test_pinned_curves_stay_until_unpinned():
     explorer.move(slope=2)
     explorer.wait()
     assert (ends(explorer), ends(explorer, "pinned")) == ([4], [2])
-    assert "Pinned (dotted): slope = 1." in explorer.status.value
+    assert "Pinned (faint): slope = 1." in explorer.status.value
     with_pin = bytes(explorer.picture.value)
     explorer.pin_button.value = False
     assert ends(explorer, "pinned") == [] and explorer.picture.value != with_pin

@@ -1,3 +1,10 @@
+from .association.genes.analysis import PAPER_TESTS as PAPER_TESTS
+from .association.genes.analysis import GeneResult as GeneResult
+from .association.genes.api import gene_test as gene_test
+from .association.genes.api import gene_tests as gene_tests
+from .association.genes.carriers import Gene as Gene
+from .association.genes.mixture import chi_square_mixture_tail as chi_square_mixture_tail
+from .association.genes.permutation import Adaptive as Adaptive
 from .association.scan import CORRECTIONS as CORRECTIONS
 from .association.scan import Scanner as Scanner
 from .association.scan import association_scan as association_scan
@@ -11,6 +18,7 @@ from .experiments.inflation import expected_inflation as expected_inflation
 from .experiments.inflation import expected_qq as expected_qq
 from .experiments.inflation import inflation_curves as inflation_curves
 from .experiments.inflation import stream_inflation as stream_inflation
+from .experiments.one_gene import one_gene as one_gene
 from .experiments.random_risk import average_inflation as average_inflation
 from .experiments.summaries import tmrca_table as tmrca_table
 from .experiments.summaries import variance_table as variance_table
@@ -24,6 +32,7 @@ from .headless.results import load_tables as load_tables
 from .headless.results import save_figure as save_figure
 from .simulate.genealogies import Genealogies as Genealogies
 from .simulate.lattice import Lattice as Lattice
+from .simulate.planted import planted_genotypes as planted_genotypes
 from .simulate.risk import RISK_SHAPES as RISK_SHAPES
 from .simulate.risk import risk_map as risk_map
 from .simulate.risk import risk_table as risk_table
@@ -42,6 +51,7 @@ from .views.controls import Slider as Slider
 from .views.corrections import plot_components as plot_components
 from .views.corrections import plot_corrections as plot_corrections
 from .views.explorer import Explorer as Explorer
+from .views.gene import plot_gene as plot_gene
 from .views.inflation import plot_inflation as plot_inflation
 from .views.sheet import Sheet as Sheet
 from .views.structure import plot_fst as plot_fst

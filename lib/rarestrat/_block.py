@@ -29,7 +29,9 @@ class Block:
             self.values = raw.data.astype(np.float64)
         else:
             kind = raw.dtype if raw.dtype in _READ_AS_THEY_ARE else np.float64
-            self.starts, self.people, self.values = _nonzeros(np.ascontiguousarray(raw, kind))
+            raw = np.ascontiguousarray(raw, kind)
+            count = np.count_nonzero(raw if raw.itemsize == 1 else raw != 0)
+            self.starts, self.people, self.values = _nonzeros(raw, count)
         self._missing = np.isnan(self.values) if raw.dtype.kind == "f" else None
         summary = _summarise(self.starts, self.values, self.n)
         self.total, self.squares, self.highest, self.called = summary[:4]
@@ -79,11 +81,8 @@ class Block:
 
 
 @compiled
-def _nonzeros(raw: NDArray[Any]) -> tuple[Indices, Indices, Floats]:
+def _nonzeros(raw: NDArray[Any], count: int) -> tuple[Indices, Indices, Floats]:
     size, n = raw.shape
-    count = 0
-    for call in raw.ravel():
-        count += call != 0
     starts, people = np.zeros(size + 1, np.uint32), np.empty(count + 1, np.uint32)
     values, filled = np.empty(count), np.uint64(0)
     for variant in range(size):

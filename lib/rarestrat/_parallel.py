@@ -1,21 +1,26 @@
 """The chunk runner: short pieces of work on all cores, with results in order."""
 
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
-from functools import cache
+from functools import cache, partial
+from itertools import chain, islice
 from typing import Any, TypeVar
 
 import numba
 import threadpoolctl
+from tqdm.auto import tqdm
 
 from rarestrat import _validate
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+_TIMED_SECONDS, _WORTH_PROCESSES, _CHUNK_SECONDS = 0.1, 4.0, 0.2
 
 # A thread that sets this can have its work stopped from outside, at the next `checkpoint`.
 is_stale: ContextVar[Callable[[], bool]] = ContextVar("is_stale", default=lambda: False)
@@ -54,6 +59,8 @@ class _Blas:
 
 @cache
 def _blas_libraries() -> Any:
+    import scipy.linalg  # noqa: F401  # its own copy of BLAS must be loaded to be found
+
     return threadpoolctl.ThreadpoolController().select(user_api="blas")
 
 
@@ -80,17 +87,72 @@ def in_order(
             return work(item)
 
     pool = ThreadPoolExecutor(count, thread_name_prefix="rarestrat")
+    try:
+        yield from _ahead(lambda item: pool.submit(alone, item), items, count)
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+
+
+def in_processes(
+    work: Callable[[Item], Result],
+    items: Iterable[Item],
+    total: int | None = None,
+    workers: int | None = None,
+) -> Iterator[Result]:
+    """Like `in_order`, for short pieces of work that hold the GIL. `work` must pickle.
+
+    Processes are slow to start, so the work begins here and moves only if it proves long.
+    """
+    count, items, start = worker_count(workers), iter(items), time.perf_counter()
+    with _blas.on_one_thread():
+        for done, item in enumerate(items, 1):
+            checkpoint()
+            yield work(item)
+            if done.bit_count() == 1:  # time only the latest half, because the first ones compile
+                seconds, start = time.perf_counter() - start, time.perf_counter()
+                each, left = 2 * seconds / done, done if total is None else total - done
+                if (
+                    count > 1
+                    and done > 8
+                    and seconds > _TIMED_SECONDS
+                    and each * left > _WORTH_PROCESSES
+                ):
+                    break
+        else:
+            return
+    import loky
+
+    one_thread = {f"{name}_NUM_THREADS": "1" for name in ("OPENBLAS", "MKL", "OMP")}
+    pool = loky.get_reusable_executor(count, timeout=60, env=one_thread)
+    size = max(1, int(_CHUNK_SECONDS / each))
+    chunks = iter(lambda: list(islice(items, size)), [])
+    yield from chain.from_iterable(_ahead(partial(pool.submit, _each, work), chunks, count))
+
+
+def progress(items: Iterable[Item] | None = None, **options: Any) -> Any:
+    """A bar that appears only if the work takes a while, and then only where someone can see it."""
+    return tqdm(items, delay=2, leave=False, disable=None, **options)
+
+
+def _each(work: Callable[[Item], Result], items: list[Item]) -> list[Result]:
+    return [work(item) for item in items]
+
+
+def _ahead(
+    submit: Callable[[Item], Future[Result]], items: Iterable[Item], workers: int
+) -> Iterator[Result]:
     pending: deque[Future[Result]] = deque()
     try:
         for item in items:
             checkpoint()
-            pending.append(pool.submit(alone, item))
-            if len(pending) > 2 * count:
+            pending.append(submit(item))
+            if len(pending) > 2 * workers:
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
     finally:
-        pool.shutdown(wait=False, cancel_futures=True)
+        for future in pending:
+            future.cancel()
 
 
 def worker_count(workers: int | None = None) -> int:

@@ -28,7 +28,7 @@ class Design:
         """The degrees of freedom that are left once a variant is fitted too."""
         return len(self.basis) - self.basis.shape[1] - 1
 
-    def adjusted(self, covariates: Floats, name: str = "covariates") -> Design:
+    def adjusted(self, covariates: Floats, name: str, may_fit_fully: bool = False) -> Design:
         """Add covariates, one row for each analysed person. Redundant ones change nothing."""
         basis = np.column_stack([self.basis, new_directions(self.basis, covariates)])
         residual = self.residual - basis @ (basis.T @ self.residual)
@@ -38,12 +38,14 @@ class Design:
                 f"{len(basis):,} people are too few for {covariates.shape[1]} {name}; "
                 f"the most that leaves a test is {self.df - 1}"
             )
-        if residual @ residual <= EXPLAINED * (self.residual @ self.residual):
+        if not may_fit_fully and residual @ residual <= EXPLAINED * (self.residual @ self.residual):
             raise ValueError(f"the {name} explain the trait fully, so nothing is left to test")
         return design
 
 
-def null_design(trait: ArrayLike, covariates: ArrayLike | None, n: int) -> Design:
+def null_design(
+    trait: ArrayLike, covariates: ArrayLike | None, n: int, may_fit_fully: bool = False
+) -> Design:
     """Check the trait and the covariates of `n` people. Anyone with a NaN is dropped."""
     y, extra = checked_people("trait", trait, covariates, n)
     people = ~np.isnan(y) & ~np.isnan(extra).any(axis=1)
@@ -53,7 +55,7 @@ def null_design(trait: ArrayLike, covariates: ArrayLike | None, n: int) -> Desig
     if y.min() == y.max():
         raise ValueError(f"the trait is constant: it is {y[0]:g} in all {count:,} people analysed")
     design = Design(people, np.full((count, 1), count**-0.5), y - y.mean())
-    return design.adjusted(extra[people]) if extra.size else design
+    return design.adjusted(extra[people], "covariates", may_fit_fully) if extra.size else design
 
 
 def checked_people(
@@ -91,8 +93,7 @@ def _rows(name: str, values: ArrayLike, n: int) -> Floats:
     array = _validate.numeric_array(name, values)
     if array.ndim not in (1, 2) or len(array) != n:
         raise ValueError(
-            f"{name} must have a row for each of the {n:,} individuals, which are the rows of "
-            f"genotypes; got shape {array.shape}"
+            f"{name} must have a row for each of the {n:,} individuals; got shape {array.shape}"
         )
     if np.isinf(array).any():
         raise ValueError(f"{name} is infinite for individual {np.argwhere(np.isinf(array))[0, 0]}")

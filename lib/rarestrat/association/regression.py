@@ -22,7 +22,9 @@ _TO_POLYNOMIAL = np.linalg.inv(np.vander(_WINDOW, increasing=True)).T
 
 class LeastSquares:
     def __init__(self, design: Design) -> None:
-        self._columns = np.column_stack([design.residual, design.basis[:, 1:]])
+        columns = np.column_stack([design.residual, design.basis[:, 1:]])
+        count = columns.shape[1]
+        self._columns = np.pad(columns, [(0, 0), (0, -count % 4 * (count > 2))])  # whole vectors
         self._total, self._df = design.residual @ design.residual, design.df
         self.width = 16 + self._columns.shape[1]
 

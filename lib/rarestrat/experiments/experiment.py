@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 import pandas as pd
-from tqdm.auto import tqdm
+
+from rarestrat import _parallel
 
 Tables = dict[str, pd.DataFrame]
 
@@ -44,7 +45,7 @@ class Experiment:
 
     def run(self) -> Tables:
         layout = "{l_bar}{bar}| {elapsed}<{remaining}"
-        with tqdm(total=1000, bar_format=layout, delay=2, leave=False, disable=None) as bar:
+        with _parallel.progress(total=1000, bar_format=layout) as bar:
             for latest in self:
                 bar.update(int(1000 * latest.share) - bar.n)
         return latest.tables()

@@ -210,7 +210,7 @@ class Explorer(ipywidgets.Box):
             lines.append(f"Showing {_described(self._shown)}.")
         if self._pinned is not None:
             changed = {k: v for k, v in self._pinned.items() if v != self._shown.get(k)}
-            lines.append(f"Pinned (dotted): {_described(changed) or 'the same settings'}.")
+            lines.append(f"Pinned (faint): {_described(changed) or 'the same settings'}.")
         self.status.value = _paragraphs(lines)
 
 

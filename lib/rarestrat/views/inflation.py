@@ -43,6 +43,6 @@ def plot_inflation(
     for panels, limits in ((uppers, qq_limits), (lowers, (-most_inflation / 19, most_inflation))):
         for together in [panels] if same_scale else [[panel] for panel in panels]:
             hold_y(together, *limits)
-    uppers[0].legend(loc="lower right")
+    uppers[0].legend(loc="lower right", borderaxespad=0, fontsize=8.5 if len(maps) <= 2 else 7.5)
     lowers[0].legend(loc="upper left", reverse=True)
     return sheet.figure

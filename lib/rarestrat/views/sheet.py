@@ -115,6 +115,8 @@ class Panel:
         for curve in self.curves if keep else []:
             ghost = Line2D(*curve.get_data(), color=curve.get_color(), alpha=0.55, zorder=1.5)
             ghost.set(linewidth=1.6, linestyle=(0, (1, 1.2)))
+            if curve.get_linestyle() == "None":  # points, which no line joins
+                ghost.set(linestyle="", marker=curve.get_marker(), markerfacecolor="none")
             self.axes.add_artist(ghost)
             self.pinned.append(ghost)
 

@@ -13,6 +13,14 @@ RISK_COLOURMAP = "Greys"
 
 CLASS_COLOURS = {"rare": "#D55E00", "low": "#009E73", "common": "#0072B2"}
 
+STATUS_COLOURS = {"cases": "#882255", "controls": "#6699CC"}
+TEST_FAMILIES = {  # family: its tests, colour
+    "burden": (("cast", "sum", "asum"), "#997700"),
+    "KBAC": (("kbac",), "#777777"),
+    "variance": (("skat", "skat_o"), "#004488"),
+    "position": (("podkat", "doestrare"), "#117733"),
+}
+
 CORRECTIONS = {  # label, colour
     "none": ("uncorrected", INK),
     "genomic_control": ("genomic control", "#DDAA33"),
