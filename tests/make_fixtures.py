@@ -13,6 +13,11 @@ import rarestrat as rs
 from peers import run_peer, write_covariates, write_plink
 
 FIXTURE = Path(__file__).parent / "fixtures/scan_peers.npz"
+GROUPS = np.repeat(["west", "east"], [70, 130])
+
+
+def with_holes(genotypes):
+    return np.where(np.random.default_rng(1).random(genotypes.shape) < 0.05, np.nan, genotypes)
 
 
 def cohort():
@@ -42,6 +47,10 @@ def main():
         run_peer(folder, f"plink2 --bfile in --covar covariates.tsv {options} --out glm")
         np.savetxt(folder / "covariates.txt", np.column_stack([np.ones(200), age]))
         run_peer(folder, "gemma -bfile in -k pca.rel -c covariates.txt -lmm 4 -maf 0 -o lmm")
+        groups = "".join(f"p{i} p{i} {name}\n" for i, name in enumerate(GROUPS))
+        (folder / "groups.txt").write_text("#FID IID GROUP\n" + groups)
+        write_plink(folder / "holed", with_holes(genotypes), trait)
+        run_peer(folder, "plink2 --bfile holed --pheno groups.txt --fst GROUP method=wc --out wc")
         gemma = table("output/lmm.assoc.txt")
         np.savez_compressed(
             FIXTURE,
@@ -52,6 +61,7 @@ def main():
             plink_eigenvalues=np.loadtxt(folder / "pca.eigenval"),
             plink_scores=scores,
             plink_glm=table("glm.PHENO1.glm.linear")[["BETA", "SE", "P"]].to_numpy(),
+            plink_fst=table("wc.fst.summary")["WC_FST"].to_numpy(),
             gemma=gemma[["beta", "se", "p_wald", "p_lrt"]].to_numpy(),
         )
 

@@ -262,3 +262,51 @@ def test_each_family_wins_where_the_notebook_says(ratios, winner, loser):
         index="gene", columns="test", values="p_value"
     )
     assert stats.wilcoxon(np.log(p[winner] / p[loser]), alternative="less").pvalue < 0.01
+
+
+@pytest.mark.parametrize("frequency", [0.02, 0.2])
+@pytest.mark.parametrize("skewed", [False, True])
+def test_conditioning_on_a_variant_is_like_leaving_it_out(frequency, skewed):
+    rng = np.random.default_rng(1)
+    known = rng.binomial(2, frequency, 400)
+    trait = np.exp(STATUS + rng.normal(size=400)) if skewed else STATUS
+    genes = [np.column_stack([GENOTYPES, known]), GENOTYPES]
+    both, without = rs.gene_tests(genes, trait, "skat", covariates=known)["p_value"]
+    assert both == pytest.approx(without, rel=0.35)
+
+
+def test_the_default_holds_its_level_when_a_covariate_drives_genes_and_status():
+    rng = np.random.default_rng(1)
+    ancestry = rng.normal(size=300)
+    status = rng.random(300) < 1 / (1 + np.exp(1 - ancestry))
+    genes = rng.binomial(2, 0.04 / (1 + np.exp(-3 * ancestry[:, None])), (1000, 300, 8))
+    table = rs.gene_tests(genes, status, ["sum", "skat"], covariates=ancestry)
+    for _, p_values in table.groupby("test")["p_value"]:
+        assert stats.binomtest(int(np.sum(p_values <= 0.1)), 1000, 0.1).pvalue > 0.001
+    assert np.mean(rs.gene_tests(genes[:100], status, "sum")["p_value"] <= 0.1) > 0.5
+
+
+def test_order_changes_nothing_when_calls_are_missing():
+    rng = np.random.default_rng(1)
+    holed = np.where(rng.random(GENOTYPES.shape) < 0.05, np.nan, GENOTYPES)
+    people, variants = (rng.permutation(size) for size in holed.shape)
+    assert_same(
+        all_tests(holed[people][:, variants], STATUS[people], POSITIONS[variants]), all_tests(holed)
+    )
+
+
+def test_pandas_labels_are_followed_or_refused():
+    genes, places = {"a": GENOTYPES, "b": GENOTYPES}, {"b": 100 * POSITIONS, "a": POSITIONS}
+    by_series, by_name = (
+        rs.gene_tests(genes, STATUS, "podkat", positions=x) for x in (pd.Series(places), places)
+    )
+    assert_same(by_series, by_name)
+    frame = pd.DataFrame(GENOTYPES)
+    for changes, message in (
+        ({"status": pd.Series(STATUS, np.arange(400, 0, -1))}, "same individuals in different"),
+        ({"covariates": pd.Series(COVARIATE)[::-1]}, "same individuals in different"),
+        ({"weights": pd.Series(POSITIONS)[::-1]}, "same variants in different"),
+        ({"weights": 1e-50 * POSITIONS}, "the largest weight must be"),
+    ):
+        with pytest.raises(ValueError, match=message):
+            rs.gene_test(**{"genotypes": frame, "status": STATUS, **changes})

@@ -9,12 +9,13 @@ from scipy import stats
 
 import rarestrat as rs
 from random_genes import cohort, random_gene
-from rarestrat.association.genes import burden
+from rarestrat.association.genes import burden, exact
 from rarestrat.association.genes.carriers import read_gene
 from rarestrat.association.genes.null_model import NullModel, logistic_fits
 from rarestrat.association.genes.permutation import split
-from rarestrat.association.genes.samplers import Shuffle, Urn
 from rarestrat.association.genes.scores import Scores
+from rarestrat.association.genes.shuffles import Shuffle
+from rarestrat.association.genes.urn import Urn
 
 STATUS = np.array([1, 0, 1, 1, 0, 0, 1, 0, 0, 1, 0, 0])
 COVARIATE = np.array([2.0, 1.5, 1.1, 0.9, 0.7, 0.2, 0.1, -0.3, -0.6, -0.8, -1.2, -2])
@@ -89,7 +90,11 @@ def test_each_scheme_matches_enumeration(test):
 
     fixed = {"method": "permutation", "permutations": 200_000}
     assert_rate(run(**fixed), tail(ALL_STATUSES - fitted, chances))
-    assert run().p_value == pytest.approx(tail(ALL_STATUSES - fitted, chances, rescaled=False))
+    urn = Urn(scores_for(SMALL, STATUS, COVARIATE))
+    statistic = (burden.cast if test == "cast" else burden.weighted_sum)(urn.scores, "flat")
+    expected = pytest.approx(tail(ALL_STATUSES - fitted, chances, rescaled=False))
+    assert exact.convolved(statistic, urn).p_value == expected
+    assert exact.enumerated([statistic], urn, positions=False)[0].p_value == expected
     refitted = logistic_fits(NullModel(STATUS, COVARIATE).basis, ALL_STATUSES.T).T
     refit = run(method="permutation", permutations=20_000, scheme="refit")
     assert_rate(refit, tail(ALL_STATUSES - refitted, None))
@@ -179,3 +184,43 @@ def test_the_default_resolves_skats_far_tail(n_cases, in_cases):
     runs = [rs.gene_test(genotypes, status, "skat", seed=seed) for seed in range(12)]
     assert expected < 1e-3 and {run.method for run in runs} == {"splitting"}
     assert_unbiased([run.p_value for run in runs], expected)
+
+
+@pytest.mark.parametrize(("steps", "cells"), [(0, 2**23), (0, 50), (20, 2**23)])
+def test_the_urn_is_exact_when_everyone_is_a_carrier(steps, cells, monkeypatch):
+    monkeypatch.setattr("rarestrat.association.genes.urn._RESERVE_CELLS", cells)
+    urn, rng = (
+        Urn(scores_for(SMALL + 0.01 * (SMALL == 0), STATUS, COVARIATE)),
+        np.random.default_rng(1),
+    )
+    states = urn.start(rng, 200_000)
+    for _ in range(steps):
+        states = urn.moved(rng, states, 0.7)
+    code = 2 ** np.arange(12)
+    seen = np.bincount(code @ states, minlength=4096)[(ALL_STATUSES @ code).astype(int)]
+    assert stats.chisquare(seen, 200_000 * urn_chances()[1]).pvalue > 1e-4
+
+
+def test_splitting_mixes_when_everyone_has_a_little_dosage():
+    status, calls = cohort(300, 300), np.zeros(600)
+    calls[:45] = calls[-12:] = 1
+    dosages = np.abs(calls - np.random.default_rng(1).uniform(0, 1e-3, 600))
+    # The noise splits the ties of the whole calls, so the answer lies between these two.
+    low, high = 2 * stats.hypergeom(600, 300, 57).sf([45, 44])
+    runs = [rs.gene_test(dosages, status, "sum", seed=seed) for seed in range(4)]
+    assert all(low / 1.5 < run.p_value < high * 1.5 and not run.is_bound for run in runs)
+
+
+def test_splitting_agrees_with_the_normal_limit_for_common_variants():
+    status, rng = cohort(400, 400), np.random.default_rng(1)
+    genotypes = rng.binomial(2, 0.3 + 0.05 * status[:, None], (800, 10))
+    expected = rs.gene_test(genotypes, status, "sum", "maf", method="asymptotic").p_value
+    runs = [rs.gene_test(genotypes, status, "sum", "maf", seed=seed).p_value for seed in range(4)]
+    assert expected < 1e-4 and 1 / 1.5 < np.mean(runs) / expected < 1.5
+
+
+def test_a_huge_signal_is_still_exact_with_a_covariate():
+    status, carriers = cohort(1000, 1000), np.zeros(2000)
+    carriers[:450] = carriers[-150:] = 1
+    ours = rs.gene_test(carriers, status, "cast", covariates=np.tile([0, 1], 1000))
+    assert_allclose(ours.p_value, stats.fisher_exact([[450, 550], [150, 850]]).pvalue, rtol=1e-6)

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 import rarestrat as rs
-from make_fixtures import FIXTURE
+from make_fixtures import FIXTURE, GROUPS, with_holes
 
 PEERS = dict(np.load(FIXTURE))
 GENOTYPES = PEERS["genotypes"]
@@ -70,6 +70,19 @@ def test_fst_matches_a_count_of_all_pairs(seed, ploidy, holes):
         total += difference(variant)
     ours = rs.fst(copies.sum(axis=1), groups, ploidy=ploidy)
     assert ours == pytest.approx(1 - within / total)
+
+
+def test_weir_and_cockerhams_fst_matches_plink2():
+    assert_allclose(rs.weir_cockerham_fst(with_holes(GENOTYPES), GROUPS), PEERS["plink_fst"], 1e-5)
+
+
+@pytest.mark.parametrize("window", [3, 1000])
+def test_pruning_matches_a_plain_loop(window):
+    r2, frequency, kept = np.corrcoef(GENOTYPES.T) ** 2, GENOTYPES.mean(axis=0) / 2, []
+    for variant in np.flatnonzero(np.minimum(frequency, 1 - frequency) >= 0.05):
+        if (r2[variant, kept[-window:]] < 0.2).all():
+            kept.append(variant)
+    assert 20 < len(kept) < 400 and rs.prune(GENOTYPES, window=window).tolist() == kept
 
 
 def slow_statistics(genotype, apart, later):

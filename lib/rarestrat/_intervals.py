@@ -31,6 +31,14 @@ def with_limits(name: str, estimate: Floats, margin: Floats) -> dict[str, Floats
     return {name: estimate, "low": estimate - margin, "high": estimate + margin}
 
 
+def proportion(name: str, count: Floats, total: Floats) -> dict[str, Floats]:
+    """The three columns of a share of independent trials, with Clopper and Pearson's limits."""
+    rate, misses = ratio(count, total), total - count
+    low = special.betaincinv(np.maximum(count, 1), misses + 1, 0.025) * (count > 0)
+    high = np.where(misses > 0, special.betaincinv(count + 1, np.maximum(misses, 1), 0.975), 1)
+    return {name: rate, "low": low + 0 * rate, "high": high + 0 * rate}
+
+
 def running_batches(tallies: Iterable[tuple[int, Floats]]) -> Iterator[tuple[int, Floats]]:
     """Deal independent (replicates, tally) pairs into batches, and yield the sums after each."""
     done = 0

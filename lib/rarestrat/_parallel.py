@@ -88,7 +88,7 @@ def in_order(
 
     pool = ThreadPoolExecutor(count, thread_name_prefix="rarestrat")
     try:
-        yield from _ahead(lambda item: pool.submit(alone, item), items, count)
+        yield from ahead(lambda item: pool.submit(alone, item), items, count)
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
 
@@ -120,13 +120,18 @@ def in_processes(
                     break
         else:
             return
-    import loky
-
-    one_thread = {f"{name}_NUM_THREADS": "1" for name in ("OPENBLAS", "MKL", "OMP")}
-    pool = loky.get_reusable_executor(count, timeout=60, env=one_thread)
+    pool = process_pool(count)
     size = max(1, int(_CHUNK_SECONDS / each))
     chunks = iter(lambda: list(islice(items, size)), [])
-    yield from chain.from_iterable(_ahead(partial(pool.submit, _each, work), chunks, count))
+    yield from chain.from_iterable(ahead(partial(pool.submit, _each, work), chunks, count))
+
+
+def process_pool(workers: int) -> Any:
+    """Processes that stay for a minute after their last work, each on one thread."""
+    import loky
+
+    one_thread = {f"{name}_NUM_THREADS": "1" for name in ("OPENBLAS", "MKL", "OMP", "NUMBA")}
+    return loky.get_reusable_executor(workers, timeout=60, env=one_thread)
 
 
 def progress(items: Iterable[Item] | None = None, **options: Any) -> Any:
@@ -138,9 +143,10 @@ def _each(work: Callable[[Item], Result], items: list[Item]) -> list[Result]:
     return [work(item) for item in items]
 
 
-def _ahead(
+def ahead(
     submit: Callable[[Item], Future[Result]], items: Iterable[Item], workers: int
 ) -> Iterator[Result]:
+    """Results in order, with only enough submitted to keep the workers busy."""
     pending: deque[Future[Result]] = deque()
     try:
         for item in items:

@@ -1,6 +1,7 @@
 """Checks of arguments, whose errors name the argument, its value and the valid values."""
 
 import difflib
+import itertools
 import math
 from collections.abc import Collection
 from numbers import Real
@@ -64,3 +65,17 @@ def _span(low: float, high: float) -> str:
 
 def _shown(value: Any) -> str:
     return str(value) if isinstance(value, Real) else repr(value)
+
+
+def same_order(what: str = "individuals", /, **tables: Any) -> None:
+    """Rows are matched by position, so refuse pandas objects that put a label in two places."""
+    indexed = [(name, table.index) for name, table in tables.items() if hasattr(table, "iloc")]
+    for (name, index), (other, labels) in itertools.combinations(indexed, 2):
+        if index.equals(labels) or len(index) != len(labels):
+            continue
+        ours, theirs = np.asarray(index, dtype=object), np.asarray(labels, dtype=object)
+        if len(moved := ours[index.isin(labels) & (ours != theirs)]):
+            raise ValueError(
+                f"{name} and {other} list the same {what} in different orders, such as "
+                f"{moved[0]!r}; align them with .loc, or pass arrays to match by position"
+            )

@@ -1,6 +1,7 @@
 """The `rarestrat` command."""
 
 import argparse
+import os
 import signal
 import sys
 from collections.abc import Sequence
@@ -21,6 +22,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
             return open_lab(options.folder, others)
         if others:
             parser.error(f"unrecognized arguments: {' '.join(others)}")
+        if options.command == "cache":
+            return _cache(options.clear)
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         return _figures(options)
     except (ValueError, OSError) as error:
@@ -54,7 +57,20 @@ def _parser() -> argparse.ArgumentParser:
     add("--out", type=Path, metavar="DIR", help="where to write (default: output/SCALE)")
     add("--check", action="store_true", help="test the numbers, and move every control")
     add("--jobs", type=int, default=1, metavar="N", help="notebooks at a time (default: 1)")
+    add("--scheduler", metavar="ADDRESS", help="run simulations of genes on this Dask cluster")
+
+    cache = commands.add_parser("cache", help="show the place and the size of the cache")
+    cache.add_argument("--clear", action="store_true", help="empty it")
     return parser
+
+
+def _cache(clear: bool) -> int:
+    from rarestrat import cache
+
+    if clear:
+        cache.clear_cache()
+    print(f"{cache.cache_size() / 1e6:,.0f} MB in {cache.cache_folder()}")
+    return 0
 
 
 def _figures(options: argparse.Namespace) -> int:
@@ -65,6 +81,12 @@ def _figures(options: argparse.Namespace) -> int:
     plan = {notebook: notebook.parameters(options.scale, overrides) for notebook in notebooks}
     for notebook, parameters in plan.items():
         results.protect_paper_run(notebook.folder(out), options.scale, parameters)
+
+    if options.scheduler:
+        from rarestrat.experiments import chunks
+
+        with chunks.workers(options.scheduler):  # fail now, not in every notebook
+            os.environ[chunks.SCHEDULER_VARIABLE] = options.scheduler
 
     # Papermill is slow to import, so bad input is refused first.
     from tqdm import tqdm

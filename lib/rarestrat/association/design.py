@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from rarestrat import _validate
@@ -75,18 +73,6 @@ def new_directions(basis: Floats, covariates: Floats) -> Floats:
     unit = centred / np.linalg.norm(centred, axis=0)
     directions, sizes, _ = np.linalg.svd(unit - basis @ (basis.T @ unit), full_matrices=False)
     return directions[:, sizes**2 > EXPLAINED**1.5]
-
-
-def require_same_order(**tables: Any) -> None:
-    """Rows are matched by position, so refuse pandas objects that list the same people anew."""
-    indexed = [(k, v.index) for k, v in tables.items() if isinstance(v, pd.Series | pd.DataFrame)]
-    for name, index in indexed[1:]:
-        first_name, first = indexed[0]
-        if not index.equals(first) and set(index) == set(first):
-            raise ValueError(
-                f"{first_name} and {name} list the same individuals in different orders; "
-                "put them in one order, for example with .loc"
-            )
 
 
 def _rows(name: str, values: ArrayLike, n: int) -> Floats:

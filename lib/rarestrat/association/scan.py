@@ -11,7 +11,7 @@ from scipy import special
 from rarestrat import _validate
 from rarestrat._block import Block
 from rarestrat._calls import Calls
-from rarestrat.association.design import Design, null_design, require_same_order
+from rarestrat.association.design import Design, null_design
 from rarestrat.association.noncentral_t import log_p_value
 from rarestrat.association.regression import LeastSquares, MixedModel
 from rarestrat.frequency import RARE
@@ -77,7 +77,7 @@ class Scanner:
         """See `association_scan`."""
         correction = _validate.choice("correction", correction, CORRECTIONS)
         _validate.choice("variance_ratio", variance_ratio, ("each_variant", "null"))
-        require_same_order(
+        _validate.same_order(
             genotypes=self._genotypes, trait=trait, covariates=covariates, kinship=self._kinship
         )
         design = null_design(trait, covariates, self._calls.n)

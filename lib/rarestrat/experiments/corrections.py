@@ -23,6 +23,7 @@ from rarestrat.simulate.traits import quantitative_trait
 Floats = NDArray[np.float64]
 
 METHODS = (*scan.CORRECTIONS, "mixed_model_null")
+_CHEAP = ("none", "genomic_control")
 _KEPT_BYTES = 200 * 2**20
 _PREVIEW_GENEALOGIES = 40
 
@@ -35,7 +36,22 @@ class _Method(NamedTuple):
 @dataclass
 class _Study:
     scanner: scan.Scanner
-    summaries: dict[Any, Floats] = field(default_factory=dict)
+    tests: int
+    _summaries: dict[Any, Floats] = field(default_factory=dict)
+
+    def knows(self, traits: list[Floats], method: _Method, effect: float) -> bool:
+        return all((method, effect, trait.tobytes()) in self._summaries for trait in traits)
+
+    def summarised(self, traits: list[Floats], methods: list[_Method], effect: float) -> Floats:
+        """Traits x methods x the numbers of `_summary`."""
+        for method in sorted(methods, key=lambda each: -each.n_pcs):  # one decomposition serves all
+            for trait in traits:
+                if not self.knows([trait], method, effect):
+                    summary = _summary(self.scanner, trait, method, self.tests, effect)
+                    self._summaries[method, effect, trait.tobytes()] = summary
+        return np.array(
+            [[self._summaries[x, effect, y.tobytes()] for x in methods] for y in traits]
+        )
 
 
 class Studies:
@@ -65,7 +81,11 @@ class Studies:
     def seed_of(self, index: int) -> int:
         return _seeds.fixed(_seeds.stream(self.seed, "study", index))
 
-    def _study(self, index: int) -> _Study:
+    def at_hand(self) -> _Study:
+        """The first study, or just its first genealogies if it has not been simulated yet."""
+        return self._kept.get(0) or self._simulated(0, min(self.genealogies, _PREVIEW_GENEALOGIES))
+
+    def study(self, index: int) -> _Study:
         study = self._kept.get(index) or self._simulated(index, self.genealogies)
         n = self.lattice.n_individuals
         if index * n * (self.genealogies * self.loci + 16 * n) <= _KEPT_BYTES:
@@ -75,7 +95,7 @@ class Studies:
     def _simulated(self, index: int, genealogies: int) -> _Study:
         seed = self.seed_of(index)
         genotypes = self.lattice.genealogies(genealogies, seed).genotypes(self.loci, seed)
-        return _Study(scan.Scanner(genotypes, standardise=self._standardise))
+        return _Study(scan.Scanner(genotypes, standardise=self._standardise), genotypes.shape[1])
 
 
 def compare_corrections(
@@ -103,34 +123,25 @@ def compare_corrections(
     first = drawn(risks, studies.seed_of(0))
     maps = risk_table({name: lattice.cell_means(risk) for name, risk in first.items()})
 
-    def summarised(study: _Study, index: int, some: list[_Method], count: int) -> Floats:
-        seed, rows = studies.seed_of(index), {}
-        for name, risk in drawn(risks, seed).items():
-            trait = quantitative_trait(lattice, risk, seed)
-            for method in sorted(some, key=lambda each: -each.n_pcs):  # one decomposition
-                key = (method, effect, trait.tobytes())
-                if key not in study.summaries:
-                    study.summaries[key] = _summary(study.scanner, trait, method, count, effect)
-                rows[name, method] = study.summaries[key]
-        return np.array([[rows[name, method] for method in some] for name in names])
+    def traits_of(index: int) -> list[Floats]:
+        seed = studies.seed_of(index)
+        return [quantitative_trait(lattice, risk, seed) for risk in drawn(risks, seed).values()]
 
     def tables(summaries: list[Floats], some: list[_Method], count: int) -> Tables:
         return _tabulated(np.array(summaries), names, some, count) | {"risk": maps}
 
-    def preview(label: str, study: _Study, left_out: Sequence[str], count: int) -> Progress:
-        some = [method for method in methods if method.correction not in left_out]
-        summaries = [summarised(study, 0, some, count)]
-        return Progress(label, 0, partial(tables, summaries, some, count))
+    def preview() -> Progress:
+        """The corrections that cost little or are known already, on what genotypes there are."""
+        study, traits = studies.at_hand(), traits_of(0)
+        some = [x for x in methods if x.correction in _CHEAP or study.knows(traits, x, effect)]
+        tabulate = partial(tables, [study.summarised(traits, some, effect)], some, study.tests)
+        return Progress(f"a first look at {study.tests:,} variants", 0, tabulate)
 
     def steps() -> Iterator[Progress]:
-        if not studies._kept and studies.genealogies > _PREVIEW_GENEALOGIES:
-            start, count = studies._simulated(0, _PREVIEW_GENEALOGIES), studies.loci
-            count *= _PREVIEW_GENEALOGIES
-            yield preview(f"the first {count:,} variants of a study", start, METHODS[2:], count)
-        yield preview("part of the first study", studies._study(0), METHODS[4:], tests)
+        yield preview()
         done: list[Floats] = []
         for index in range(studies.count):
-            done = [*done, summarised(studies._study(index), index, methods, tests)]
+            done = [*done, studies.study(index).summarised(traits_of(index), methods, effect)]
             tabulate = partial(tables, done, methods, tests)
             yield Progress.counted(index + 1, studies.count, "studies", tabulate)
 

@@ -13,6 +13,7 @@ import pandas as pd
 import scipy.sparse
 from numpy.typing import ArrayLike, NDArray
 
+from rarestrat import _validate
 from rarestrat._block import Block
 from rarestrat._calls import Calls
 from rarestrat._intervals import ratio
@@ -24,7 +25,7 @@ class Partitions:
     """Several ways of putting the same `n` people into groups, tallied in one pass."""
 
     def __init__(self, partitions: Mapping[Any, ArrayLike], n: int, ploidy: int) -> None:
-        codes = [_group_numbers(labels, n, ploidy) for labels in partitions.values()]
+        codes = [group_numbers(labels, n, ploidy) for labels in partitions.values()]
         self.n_groups = np.array([code.max() + 1 for code in codes])
         self.smallest_share = np.array([np.bincount(code).min() / n for code in codes])
         self._ploidy = ploidy
@@ -55,6 +56,7 @@ class Partitions:
 
 def fst(genotypes: Any, groups: ArrayLike, *, ploidy: int | None = None) -> float:
     """F_ST between the groups that a label for each individual defines."""
+    _validate.same_order(genotypes=genotypes, groups=groups)
     calls = Calls(genotypes, ploidy).require_genotypes()
     partitions = Partitions({"groups": groups}, calls.n, calls.ploidy)
     tally = np.sum(list(calls.map(partitions.tally)), axis=0)
@@ -63,7 +65,7 @@ def fst(genotypes: Any, groups: ArrayLike, *, ploidy: int | None = None) -> floa
     return float(partitions.fst(tally)[0])
 
 
-def _group_numbers(labels: ArrayLike, n: int, ploidy: int) -> NDArray[np.intp]:
+def group_numbers(labels: ArrayLike, n: int, ploidy: int) -> NDArray[np.intp]:
     if np.shape(labels) != (n,):
         raise ValueError(
             f"groups must hold a label for each of the {n:,} individuals; "

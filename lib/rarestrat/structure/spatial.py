@@ -136,6 +136,7 @@ def morans_i(
 def _tables(
     genotypes: Any, coordinates: ArrayLike, ploidy: int | None, options: dict[str, Any]
 ) -> dict[str, pd.DataFrame]:
+    _validate.same_order(genotypes=genotypes, coordinates=coordinates)
     calls = Calls(genotypes, ploidy).require_genotypes()
     around = Neighbourhoods(coordinates, calls.n, calls.ploidy, **options)
     tallies = np.array(list(calls.map(around.tally, pieces=BATCHES)))

@@ -20,12 +20,15 @@ from rarestrat.association.genes.permutation import (
     permuted,
     split,
 )
-from rarestrat.association.genes.samplers import SCHEMES, Refit, RescaledUrn, Shuffle, Urn
+from rarestrat.association.genes.samplers import Chain, Projected, Sampler, is_confounded
 from rarestrat.association.genes.scores import WEIGHTINGS, Scores, Statistic
+from rarestrat.association.genes.shuffles import Refit, Shuffle
 from rarestrat.association.genes.skat import Podkat, Skat
 from rarestrat.association.genes.skat_o import SkatO
+from rarestrat.association.genes.urn import RescaledUrn, Urn
 
 METHODS = ("auto", "asymptotic", "permutation", "paper")
+SCHEMES = ("urn", "refit", "shuffle")
 PAPER_TESTS = (
     "cast",
     *(f"sum{weights}" for weights in ("", ":beta", ":maf", ":control_maf")),
@@ -191,15 +194,18 @@ class Analysis:
     def _resample(
         self, statistics: dict[Test, Statistic], scores: Scores, place: tuple[int, ...]
     ) -> dict[Test, Estimate]:
-        by_scheme: dict[str, dict[Test, Statistic]] = {}
+        projects = self._method == "auto" and self.null.adjusted and is_confounded(scores)
+        by_scheme: dict[tuple[str, bool], dict[Test, Statistic]] = {}
         for test, statistic in statistics.items():
             # A statistic without residuals is corrected by the urn or not at all.
             free = self.null.adjusted and statistic.uses_residuals
             scheme = (self._scheme if free else "urn") if self.null.binary else "shuffle"
-            by_scheme.setdefault(scheme, {})[test] = statistic
+            by_scheme.setdefault((scheme, projects and free), {})[test] = statistic
         found: dict[Test, Estimate] = {}
-        for scheme, some in by_scheme.items():
+        for (scheme, projected), some in by_scheme.items():
             sampler = self._sampler(scheme, scores)
+            if projected and isinstance(sampler, Chain):
+                sampler = Projected(sampler, scores)
             if self._method == "auto" and isinstance(sampler, Urn):
                 found |= _exact(some, sampler)
             if not (left := {test: each for test, each in some.items() if test not in found}):
@@ -208,7 +214,7 @@ class Analysis:
             estimates = permuted(list(left.values()), sampler, self._rule, rng)
             for (test, statistic), estimate in zip(left.items(), estimates, strict=True):
                 deeper = self._method == "auto" and estimate.p_value < _SPLIT_BELOW
-                if deeper and not isinstance(sampler, Refit):
+                if deeper and isinstance(sampler, Chain):
                     estimate = split(
                         statistic, sampler, _seeds.stream(self._seed, "splitting", *place)
                     )
@@ -216,7 +222,7 @@ class Analysis:
                 found[test] = estimate
         return found
 
-    def _sampler(self, scheme: str, scores: Scores) -> Urn | Shuffle | Refit:
+    def _sampler(self, scheme: str, scores: Scores) -> Sampler:
         if scheme == "urn":
             as_published = self.null.adjusted and self._method != "auto"
             return RescaledUrn(scores) if as_published else Urn(scores)

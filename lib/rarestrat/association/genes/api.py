@@ -10,7 +10,6 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from rarestrat import _parallel, _seeds, _validate
-from rarestrat.association.design import require_same_order
 from rarestrat.association.genes.analysis import PAPER_TESTS, Analysis, GeneResult
 from rarestrat.association.genes.carriers import Carriers, Gene, Untestable, read_gene
 from rarestrat.association.genes.null_model import NullModel
@@ -59,7 +58,7 @@ def gene_test(
     "refit" shuffles status and fits the null model again, and "shuffle" shuffles the residuals.
     "kbac" and "doestrare" always use the urn.
     """
-    require_same_order(genotypes=genotypes, status=status)
+    _validate.same_order(genotypes=genotypes, status=status, covariates=covariates)
     gene = Gene(genotypes, positions=positions, region_length=region_length)
     if not isinstance(weights, str):
         gene, weights = replace(gene, weights=weights), "custom"
@@ -114,7 +113,7 @@ def gene_tests(
             if index == 0:
                 _require_positions(analysis, gene)
             try:
-                require_same_order(genotypes=gene.genotypes, status=status)
+                _validate.same_order(genotypes=gene.genotypes, status=status, covariates=covariates)
                 yield index, name, read_gene(gene, analysis.null, max_maf)
             except (ValueError, Untestable) as fault:
                 if isinstance(fault, ValueError):
@@ -144,8 +143,11 @@ def _rows(analysis: Analysis, job: _Job) -> list[tuple[Any, ...]]:
 def _described(
     genes: Any, positions: Iterable[ArrayLike] | None, length: int | None
 ) -> Iterator[Gene]:
-    named = genes.items() if isinstance(genes, Mapping) else zip(repeat(None), genes)
-    by_name = positions if isinstance(positions, Mapping) else None
+    named = genes.items() if isinstance(genes, Mapping | pd.Series) else zip(repeat(None), genes)
+    labelled = isinstance(genes, Mapping | pd.Series)
+    by_name: Any = positions if labelled and isinstance(positions, Mapping | pd.Series) else None
+    if isinstance(positions, Mapping) and not labelled:
+        raise ValueError("positions can be a dictionary only if genes is one too")
     places: Iterator[Any] = repeat(None) if positions is None else iter(positions)
     for name, given in named:
         gene = given if isinstance(given, Gene) else Gene(given)

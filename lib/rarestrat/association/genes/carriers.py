@@ -91,7 +91,7 @@ class Carriers:
         chances = null.fitted[self.people].astype(np.float32).astype(np.float64)
         bits = (np.asarray(colours).view(np.uint64), chances.view(np.uint64))
         keys = _refined(self.carrier, self.variant, self.dosage.round(9), *bits)
-        order = np.lexsort((self.variant[self.first_entries], keys))
+        order = np.lexsort((null.trait[self.people], self.variant[self.first_entries], keys))
         carrier = np.argsort(order)[self.carrier]
         entries = np.argsort(carrier, kind="stable")
         imputed = None if self.imputed is None else self.imputed[entries]
@@ -107,6 +107,11 @@ class Carriers:
 def read_gene(gene: Gene, null: NullModel, max_maf: float) -> Carriers:
     """Count minor alleles among the people analysed, and drop the sites that do not vary."""
     person, variant, dosage, size = _entries(gene.genotypes, null.n_given)
+    if hasattr(gene.genotypes, "columns"):
+        columns = gene.genotypes.columns.to_series()
+        _validate.same_order(
+            "variants", genotypes=columns, positions=gene.positions, weights=gene.weights
+        )
     if null.n < null.n_given:
         kept = null.place[person] >= 0
         person, variant, dosage = null.place[person[kept]], variant[kept], dosage[kept]

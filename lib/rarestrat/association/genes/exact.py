@@ -10,8 +10,8 @@ from scipy import special
 from rarestrat._compile import compiled
 from rarestrat.association.genes.mixture import TINY
 from rarestrat.association.genes.permutation import Estimate, block_size, is_hit
-from rarestrat.association.genes.samplers import Urn, count_law
 from rarestrat.association.genes.scores import Statistic
+from rarestrat.association.genes.urn import Urn, count_law
 
 Floats = NDArray[np.float64]
 

@@ -23,8 +23,13 @@ class Kbac(Statistic):
         gene, null = scores.gene, scores.null
         calls = gene.dosage.round()
         if gene.imputed is not None:
-            chances = gene.dosage[gene.imputed] / 2
-            calls[gene.imputed] = np.random.default_rng(0).binomial(2, chances)
+            # Variants are known by their carriers, so that the order of the columns plays no part.
+            marks = np.bincount(gene.variant, np.sqrt(gene.carrier + 2) * gene.dosage).round(6)
+            order = np.lexsort((marks[gene.variant], gene.carrier))
+            missing = order[gene.imputed[order]]
+            calls[missing] = np.random.default_rng([len(calls), len(missing)]).binomial(
+                2, gene.dosage[missing] / 2
+            )
         keys = gene.row_keys(np.arange(len(gene.counts), dtype=float), calls)
         self._members = np.flatnonzero(keys)
         if not len(self._members):

@@ -8,7 +8,8 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from scipy import special
 
-from rarestrat.association.design import checked_people, null_design, require_same_order
+from rarestrat import _validate
+from rarestrat.association.design import checked_people, null_design
 
 Floats = NDArray[np.float64]
 
@@ -24,7 +25,7 @@ class NullModel:
     """
 
     def __init__(self, status: ArrayLike, covariates: ArrayLike | None = None) -> None:
-        require_same_order(status=status, covariates=covariates)
+        _validate.same_order(status=status, covariates=covariates)
         if np.ndim(status) == 0:
             raise ValueError(f"status must hold a value for each individual; got {status!r}")
         self.n_given = len(status)  # type: ignore[arg-type]

@@ -4,14 +4,14 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
 from rarestrat import _parallel, _validate
-from rarestrat.association.genes.samplers import Refit, Shuffle, Urn
+from rarestrat.association.genes.samplers import Chain, Sampler
 from rarestrat.association.genes.scores import Statistic
 
 Floats = NDArray[np.float64]
@@ -78,7 +78,7 @@ def block_size(statistic: Statistic) -> int:
 
 def permuted(
     statistics: Sequence[Statistic],
-    sampler: Urn | Shuffle | Refit,
+    sampler: Sampler,
     rule: Rule,
     rng: np.random.Generator,
 ) -> list[Estimate]:
@@ -103,15 +103,16 @@ def permuted(
     return [found[which] for which in range(len(statistics))]
 
 
-def split(statistic: Statistic, sampler: Urn | Shuffle, rng: np.random.Generator) -> Estimate:
+def split(statistic: Statistic, sampler: Chain, rng: np.random.Generator) -> Estimate:
     """A P-value too small to count, as a product of larger ones (multilevel splitting).
 
     Of a crowd of draws, the highest quarter survive, are copied, and wander without falling back
     below that level. Then the same again, until the crowd reaches the observed statistic.
     """
-    states: Any = sampler.start(rng, _PARTICLES)
+    crowd = _PARTICLES if block_size(statistic) > 64 else _PARTICLES // 4  # a huge gene is slow
+    states = sampler.start(rng, crowd)
     values = statistic(sampler.draws(states))
-    p_value, share, level, draws, stuck = 1.0, 0.3, -np.inf, _PARTICLES, 0
+    p_value, share, level, draws, stuck = 1.0, 0.3, -np.inf, crowd, 0
     while p_value > SMALLEST_P and stuck < 5:
         hits = is_hit(values, statistic.observed)
         cut = np.quantile(values, 1 - _SURVIVORS, method="lower")
@@ -125,16 +126,14 @@ def split(statistic: Statistic, sampler: Urn | Shuffle, rng: np.random.Generator
         stuck = 0 if above.any() else stuck + 1
         if above.any():
             p_value, level = p_value * above.mean(), values[above].min()
-            copies = np.resize(rng.permutation(np.flatnonzero(above)), _PARTICLES)
+            copies = np.resize(rng.permutation(np.flatnonzero(above)), crowd)
             states, values = states.take(copies, axis=1), values[copies]
         for _ in range(_STEPS):
             _parallel.checkpoint()
-            proposed: Any = sampler.moved(rng, states, share)
+            proposed = sampler.moved(rng, states, share)
             new = statistic(sampler.draws(proposed))
             taken = is_hit(new, level)
             states, values = np.where(taken, proposed, states), np.where(taken, new, values)
             share = min(max(share * math.exp(taken.mean() - 0.35), 2 / len(states)), 0.9)
-        draws += _STEPS * _PARTICLES
-    return Estimate(
-        max(p_value / (_PARTICLES if stuck else 1), SMALLEST_P), "splitting", draws, True
-    )
+        draws += _STEPS * crowd
+    return Estimate(max(p_value, SMALLEST_P), "splitting", draws, True)

@@ -1,309 +1,84 @@
-"""Ways to draw the carriers' traits as they might have fallen if the gene had no effect."""
+"""What the permutation engine asks of a way to draw traits, and a wrapper for confounded genes."""
 
-from functools import cached_property, lru_cache
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
-from rarestrat import _seeds
-from rarestrat._compile import compiled, inlined
-from rarestrat.association.genes.carriers import summed_rows
-from rarestrat.association.genes.null_model import NullModel, logistic_fits
 from rarestrat.association.genes.scores import Draws, Scores
 
-Floats = NDArray[np.float64]
-Integers = NDArray[np.int64]
-Statuses = NDArray[np.uint8]
-
-SCHEMES = ("urn", "refit", "shuffle")
-_NORMAL_FROM = 200  # non-carriers
-_REFIT_CALLS = 2**17  # people x shuffles that are refitted together
+_MATERIAL = 0.03  # of the scores' variance
 
 
-class Urn:
-    """Fisher's noncentral hypergeometric law: each person is a case with their fitted chance,
-    given the total number of cases. Without covariates this is a free shuffle.
+class Sampler(Protocol):
+    def sample(self, rng: np.random.Generator, done: int, count: int) -> Draws:
+        """The next `count` draws, after `done` earlier ones."""
 
-    Only the carriers are drawn, independently. A draw is then kept in proportion to the chance
-    that everyone else makes up the total, which is exact.
+
+@runtime_checkable
+class Chain(Sampler, Protocol):
+    """A sampler whose draws are states, one in each column, that can be moved a little."""
+
+    def start(self, rng: np.random.Generator, count: int) -> NDArray[Any]: ...
+
+    def moved(self, rng: np.random.Generator, states: Any, share: float) -> NDArray[Any]: ...
+
+    def draws(self, states: Any) -> Draws: ...
+
+
+def is_confounded(scores: Scores) -> bool:
+    """Whether the covariates explain enough of the genotypes to narrow the scores' law."""
+    gene, null = scores.gene, scores.null
+    variance = null.variance[gene.people]
+    means = gene.by_variant(variance[:, None])
+    plain = gene.gram(variance) - means @ means.T / null.variance.sum()
+    left, some = scores.covariance / null.dispersion, plain.diagonal() > 1e-9
+    shares = [left.trace() / max(plain.trace(), 1e-9), (left.sum() + 1e-9) / (plain.sum() + 1e-9)]
+    if some.any():
+        shares.append(np.mean(left.diagonal()[some] / plain.diagonal()[some]))
+    return bool(min(shares) < 1 - _MATERIAL)
+
+
+class Projected:
+    """Another chain's draws, with the covariates taken out of their residuals.
+
+    The real residuals are orthogonal to the covariates, so drawn ones must be made so too, or a
+    variant that the covariates explain adds noise to the null alone. The non-carriers' share of
+    the covariates' scores is drawn from its normal limit, as two more bytes of state for each.
     """
 
-    def __init__(self, scores: Scores, people: Integers | None = None) -> None:
-        self.scores = scores
-        self._people = scores.gene.people if people is None else people
-        self._chances = scores.null.fitted[self._people]
+    def __init__(self, inner: Chain, scores: Scores) -> None:
+        null, people = scores.null, scores.gene.people
+        self._inner, self._scores, self._size = inner, scores, len(people)
+        self._projector = null.projector[people]
+        covariates = self._projector / np.maximum(null.variance[people, None], 1e-300)
+        rest = np.eye(covariates.shape[1]) - covariates.T @ self._projector
+        # The non-carriers' residuals add up to minus the carriers'.
+        intercept = null.projector.sum(axis=0)
+        along = rest @ intercept
+        slope = along / max(intercept @ along, 1e-9 * intercept @ intercept)
+        self._covariates = covariates - slope
+        sizes, axes = np.linalg.eigh(rest - np.outer(slope, along))
+        self._noise = axes * np.sqrt(null.dispersion * np.maximum(sizes, 0))
 
-    @cached_property
-    def others(self) -> Floats:
-        """For each number of cases among the carriers, that chance, scaled to a peak of 1."""
-        null, chances = self.scores.null, self._chances
-        wanted, size = null.n_cases - np.arange(len(chances) + 1), null.n - len(chances)
-        possible = (wanted >= 0) & (wanted <= size)
-        wanted, law = wanted[possible], np.zeros(len(possible))
-        variance = null.variance.sum()
-        if not null.adjusted:
-            log_law = wanted * special.logit(chances[0]) - special.gammaln(wanted + 1)
-            log_law -= special.gammaln(size - wanted + 1)
-            law[possible] = np.exp(log_law - log_law.max())
-        elif variance >= 100 and chances @ (1 - chances) <= variance / 2:
-            # Divide the carriers out of the whole sample's characteristic function.
-            angles, whole = _characteristic(null)
-            law[possible] = _inverted(angles, whole / _product(chances, angles), wanted)
-            law[np.abs(np.arange(len(law)) - chances.sum()) > 10 * np.sqrt(variance)] = 0
-        else:
-            rest = np.delete(null.fitted, self._people)
-            law[possible] = count_law(rest, null.n_cases)[wanted]
-        return np.maximum(law / law.max(), 0)
+    def start(self, rng: np.random.Generator, count: int) -> NDArray[Any]:
+        return np.vstack([self._inner.start(rng, count), self._bytes(rng, count)])
 
-    def start(self, rng: np.random.Generator, count: int) -> Statuses:
-        chances, parts, found = self._chances, [], 0
-        variance = self.scores.null.variance.sum()
-        kept = np.sqrt(max(variance - chances @ (1 - chances), 0.16) / max(variance, 0.16))
-        while found < count:
-            tries = min(int(1.1 * (count - found) / kept) + 8, 4 * count)
-            cases = _bernoulli(rng.bit_generator.random_raw(len(chances)), chances, tries)
-            parts.append(_accepted(cases, self.others, rng.random(tries), count - found))
-            found += parts[-1].shape[1]
-        return parts[0] if len(parts) == 1 else np.hstack(parts)
+    def moved(self, rng: np.random.Generator, states: Any, share: float) -> NDArray[Any]:
+        again = np.tile(rng.random((len(self._noise), states.shape[1])) < share, (2, 1))
+        rest = np.where(again, self._bytes(rng, states.shape[1]), states[self._size :])
+        return np.vstack([self._inner.moved(rng, states[: self._size], share), rest])
 
-    def moved(self, rng: np.random.Generator, states: Statuses, share: float) -> Statuses:
-        """A Metropolis step that draws a share of the carriers again."""
-        keys, dice = rng.bit_generator.random_raw(len(states)), rng.random(states.shape[1])
-        return _redrawn(keys, states, self._chances, share, self.others, dice)
-
-    def draws(self, states: Statuses) -> Draws:
-        return Draws(self.scores, states)
+    def draws(self, states: Any) -> Draws:
+        drawn = self._inner.draws(states[: self._size])
+        high, low = np.split(states[self._size :].astype(np.float64), 2)
+        normal = special.ndtri((256 * high + low + 0.5) / 256**2)
+        fit = self._covariates.T @ drawn.residual + self._noise @ normal
+        return Draws(self._scores, drawn.trait, drawn.residual - self._projector @ fit)
 
     def sample(self, rng: np.random.Generator, done: int, count: int) -> Draws:
         return self.draws(self.start(rng, count))
 
-
-class RescaledUrn(Urn):
-    """The urn as Persyn et al. use it with covariates, where r'r changes from draw to draw.
-
-    That hardly moves a burden statistic, but it splits its ties. In a small sample everyone is
-    drawn. In a large one, the non-carriers' part of r'r is drawn from its normal limit.
-    """
-
-    def __init__(self, scores: Scores) -> None:
-        everyone = scores.null.n - len(scores.fitted) < _NORMAL_FROM
-        super().__init__(scores, np.arange(scores.null.n) if everyone else None)
-        self._carriers = scores.gene.people if everyone else slice(None)
-
-    def sample(self, rng: np.random.Generator, done: int, count: int) -> Draws:
-        null, states = self.scores.null, self.start(rng, count)
-        # r'r is a constant, plus 1 - 2 x fitted for each case.
-        gains, rows = 1 - 2 * self._chances, np.arange(len(states))
-        squares = summed_rows(0 * rows, rows, gains, states, 1)[0] - gains @ self._chances
-        variance, with_gain, of_gain = _whole_gain_moments(null) - _gain_moments(self._chances)
-        if variance > 1e-6:
-            surplus = self._chances.sum() - _totals(states)
-            spread = np.sqrt(max(of_gain - with_gain**2 / variance, 0))
-            squares += surplus * with_gain / variance + spread * rng.standard_normal(count)
-        squares += null.variance.sum()
-        return Draws(self.scores, states[self._carriers], residual_squares=squares)
-
-
-class Shuffle:
-    """People's traits and residuals are dealt out again freely. A state names the donors."""
-
-    def __init__(self, scores: Scores) -> None:
-        self.scores = scores
-
-    def start(self, rng: np.random.Generator, count: int) -> Integers:
-        size, n = len(self.scores.fitted), self.scores.null.n
-        return _dealt(rng.random((count, size)), n)
-
-    def moved(self, rng: np.random.Generator, states: Integers, share: float) -> Integers:
-        """A step in which a share of the carriers each swap with anyone."""
-        swaps = max(1, round(share * len(states)))
-        return _swapped(states, rng.random((states.shape[1], swaps, 2)), self.scores.null.n)
-
-    def draws(self, states: Integers) -> Draws:
-        null = self.scores.null
-        return Draws(self.scores, null.trait[states], null.residual[states])
-
-    def sample(self, rng: np.random.Generator, done: int, count: int) -> Draws:
-        return self.draws(self.start(rng, count))
-
-
-class Refit:
-    """Status is shuffled freely, and the null model is fitted again to each shuffle.
-
-    That work follows the sample, so all the genes of a study share the same shuffles.
-    """
-
-    def __init__(self, scores: Scores, seed: int) -> None:
-        self.scores, self._seed = scores, seed
-
-    def sample(self, rng: np.random.Generator, done: int, count: int) -> Draws:
-        null, parts = self.scores.null, []
-        step = max(_REFIT_CALLS // null.n, 8)
-        for block in range(done // step, (done + count - 1) // step + 1):
-            rows, squares = _refitted(null, self._seed, block, step)
-            some = slice(max(done - block * step, 0), done + count - block * step)
-            parts.append((rows[self.scores.gene.people, some], squares[some]))
-        residual, squares = (np.concatenate(x, axis=-1) for x in zip(*parts, strict=True))
-        return Draws(self.scores, (residual > 0).view(np.uint8), residual, squares)
-
-
-@lru_cache(maxsize=256)
-def _refitted(null: NullModel, seed: int, block: int, count: int) -> tuple[Floats, Floats]:
-    rng = _seeds.stream(seed, "refitted shuffles", block)
-    statuses = rng.permuted(np.tile(null.trait, (count, 1)), axis=1).T.copy()
-    residual = statuses - logistic_fits(null.basis, statuses)
-    # The sign keeps the status where the fit is perfect.
-    residual += (statuses - 0.5) * 1e-100
-    return residual, np.einsum("id,id->d", residual, residual)
-
-
-@lru_cache(maxsize=16)
-def _characteristic(null: NullModel) -> tuple[Floats, NDArray[np.complex128]]:
-    """Of the number of cases, at the angles where even half its variance leaves anything of it."""
-    spread = np.sqrt(null.variance.sum())
-    angles = np.arange(0, 13.5 / spread, 2 * np.pi / (24 * spread))
-    return angles, _product(null.fitted, angles)
-
-
-def _gain_moments(chances: Floats) -> Floats:
-    """The variance of the number of cases, its covariance with r'r, and the variance of r'r."""
-    return np.vander(1 - 2 * chances, 3, increasing=True).T @ (chances * (1 - chances))
-
-
-@lru_cache(maxsize=16)
-def _whole_gain_moments(null: NullModel) -> Floats:
-    return _gain_moments(null.fitted)
-
-
-@inlined
-def _uniform(key: np.uint64, draw: int) -> float:
-    """SplitMix64, which unlike a NumPy generator can fill a whole vector at once."""
-    bits = key + np.uint64(draw) * np.uint64(0x9E3779B97F4A7C15)
-    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return np.int64(bits >> np.uint64(11)) * 2.0**-53
-
-
-@compiled
-def _bernoulli(keys: NDArray[np.uint64], chances: Floats, count: int) -> Statuses:
-    cases = np.empty((len(keys), count), np.uint8)
-    for carrier in range(len(keys)):
-        row, key, chance = cases[carrier], keys[carrier], chances[carrier]
-        for draw in range(count):
-            row[draw] = _uniform(key, draw) < chance
-    return cases
-
-
-@compiled
-def _redrawn(
-    keys: NDArray[np.uint64],
-    states: Statuses,
-    chances: Floats,
-    share: float,
-    others: Floats,
-    dice: Floats,
-) -> Statuses:
-    proposed = np.empty_like(states)
-    for carrier in range(len(keys)):
-        old, new, key, chance = states[carrier], proposed[carrier], keys[carrier], chances[carrier]
-        for draw in range(len(dice)):
-            u = _uniform(key, draw)
-            new[draw] = (u < share * chance) | ((u >= share) & (old[draw] > 0))
-    taken = dice * others[_totals(states)] < others[_totals(proposed)]
-    for carrier in range(len(keys)):
-        old, new = states[carrier], proposed[carrier]
-        for draw in range(len(dice)):
-            new[draw] = new[draw] * taken[draw] + old[draw] * (1 - taken[draw])
-    return proposed
-
-
-@compiled
-def _totals(cases: Statuses) -> NDArray[np.uint32]:
-    totals = np.zeros(cases.shape[1], np.uint32)
-    for carrier in range(len(cases)):
-        row = cases[carrier]
-        for draw in range(len(totals)):
-            totals[draw] += row[draw]
-    return totals
-
-
-@compiled
-def count_law(chances: Floats, most: int) -> Floats:
-    """The chance of each number of successes up to `most`, among independent trials."""
-    law, grown = np.zeros(most + 2), np.zeros(most + 2)
-    law[1] = 1.0  # a zero in front spares the first count a rule of its own
-    for trial, chance in enumerate(chances):
-        for k in range(np.uint64(min(trial + 1, most) + 1)):
-            value = law[k + np.uint64(1)] * (1 - chance) + law[k] * chance
-            grown[k + np.uint64(1)] = value if value > 1e-290 else 0.0  # subnormals are slow
-        law, grown = grown, law
-    return law[1:]
-
-
-@compiled
-def _product(chances: Floats, angles: Floats) -> NDArray[np.complex128]:
-    across, up = np.cos(angles) - 1, np.sin(angles)
-    real, imaginary = np.ones(len(angles)), np.zeros(len(angles))
-    for chance in chances:
-        for k in range(len(angles)):
-            a, b = 1 + chance * across[k], chance * up[k]
-            real[k], imaginary[k] = real[k] * a - imaginary[k] * b, real[k] * b + imaginary[k] * a
-    return real + 1j * imaginary
-
-
-@compiled
-def _inverted(angles: Floats, values: NDArray[np.complex128], counts: Integers) -> Floats:
-    law = np.empty(len(counts))
-    for place, count in enumerate(counts):
-        turn, total = np.exp(-1j * angles[1] * count), 0j
-        for k in range(len(values) - 1, 0, -1):
-            total = (total + values[k]) * turn
-        law[place] = 1 + 2 * total.real
-    return law
-
-
-@compiled
-def _accepted(cases: Statuses, chances: Floats, dice: Floats, most: int) -> Statuses:
-    """The first `most` columns that pass, each with the chance that its total has."""
-    totals = _totals(cases)
-    passed, count = np.empty(len(dice), np.uint32), 0
-    for draw in range(len(dice)):
-        passed[count] = draw
-        count += dice[draw] < chances[totals[draw]]
-    kept = np.empty((len(cases), min(count, most)), np.uint8)
-    for row in range(len(cases)):
-        source, into = cases[row], kept[row]
-        for draw in range(len(into)):
-            into[draw] = source[passed[draw]]
-    return kept
-
-
-@compiled
-def _dealt(dice: Floats, n: int) -> Integers:
-    """The start of a Fisher-Yates shuffle for each row of dice."""
-    deck, hands = np.arange(n), np.empty((dice.shape[1], len(dice)), np.int64)
-    for draw in range(len(dice)):
-        for card in range(dice.shape[1]):
-            other = card + np.int64(dice[draw, card] * (n - card))
-            deck[card], deck[other] = deck[other], deck[card]
-            hands[card, draw] = deck[card]
-    return hands
-
-
-@compiled
-def _swapped(states: Integers, dice: Floats, n: int) -> Integers:
-    hands, holder = states.copy(), np.full(n, -1)
-    for draw in range(len(dice)):
-        for card in range(len(hands)):
-            holder[hands[card, draw]] = card
-        for swap in range(dice.shape[1]):
-            card, donor = int(dice[draw, swap, 0] * len(hands)), int(dice[draw, swap, 1] * n)
-            given, other = hands[card, draw], holder[donor]
-            if other >= 0:
-                hands[other, draw] = given
-            holder[given] = other
-            hands[card, draw], holder[donor] = donor, card
-        for card in range(len(hands)):
-            holder[hands[card, draw]] = -1
-    return hands
+    def _bytes(self, rng: np.random.Generator, count: int) -> NDArray[np.uint8]:
+        return rng.integers(256, size=(2 * len(self._noise), count), dtype=np.uint8)

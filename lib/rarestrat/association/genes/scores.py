@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from rarestrat import _validate
 from rarestrat._compile import compiled
 from rarestrat.association.genes.carriers import Carriers, Untestable, summed_rows
 from rarestrat.association.genes.null_model import NullModel
@@ -60,6 +61,7 @@ class Scores:
                 raise ValueError("the weighting 'custom' needs a Gene with weights")
             if not self.gene.weights.any():
                 raise Untestable("every variant has a weight of zero")
+            _validate.number("the largest weight", np.abs(self.gene.weights).max(), 1e-20, 1e20)
             return self.gene.weights
         if weighting == "beta":
             return 25 * (1 - counts / (2 * n)) ** 24
@@ -89,6 +91,12 @@ class Draws:
         self._scores, self.trait, self._residual = scores, trait, residual
         self.residual_squares = (
             scores.null.residual_squares if residual_squares is None else residual_squares
+        )
+
+    @cached_property
+    def residual(self) -> Floats:
+        return (
+            self.trait - self._scores.fitted[:, None] if self._residual is None else self._residual
         )
 
     @cached_property

@@ -188,7 +188,8 @@ def _highest_score(chi_squares: Floats, df: Floats, scores: Floats) -> Floats:
     for k in range(len(df)):
         row, table, start = chi_squares[k], scores[k], math.sqrt(df[k]) + _FIRST_OFFSET
         for draw in range(len(highest)):
-            place = max((math.sqrt(max(row[draw], 0.0)) - start) * (1 / _OFFSET_STEP), 0.0)
+            place = (math.sqrt(max(row[draw], 0.0)) - start) * (1 / _OFFSET_STEP)
+            place = place if place > 0 else 0.0  # even a NaN must stay inside the table
             below = np.uint32(min(place, _OFFSETS - 2))
             low, high = table[below], table[below + np.uint32(1)]
             highest[draw] = max(highest[draw], low + (place - below) * (high - low))
