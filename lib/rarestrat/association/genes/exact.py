@@ -66,7 +66,7 @@ def enumerated(statistics: Sequence[Statistic], urn: Urn, positions: bool) -> li
         some = slice(start, start + step)
         draws = urn.draws(np.ascontiguousarray(rank[:, None] < cases[group, some]).view(np.uint8))
         p_values += [weights[some] @ is_hit(each(draws), each.observed) for each in statistics]
-    return [Estimate(max(min(p_value, 1), TINY), "exact") for p_value in p_values]
+    return [Estimate(max(min(p, 1.0), TINY), "exact") for p in p_values.tolist()]
 
 
 @compiled

@@ -121,11 +121,11 @@ def split(statistic: Statistic, sampler: Chain, rng: np.random.Generator) -> Est
             tied = is_hit(values, cut)
             above = above if tied.mean() > 0.9 else tied
         if hits.any() and hits.sum() >= above.sum():
-            p_value *= hits.mean()
+            p_value *= float(hits.mean())
             return Estimate(max(p_value, SMALLEST_P), "splitting", draws, p_value < SMALLEST_P)
         stuck = 0 if above.any() else stuck + 1
         if above.any():
-            p_value, level = p_value * above.mean(), values[above].min()
+            p_value, level = p_value * float(above.mean()), values[above].min()
             copies = np.resize(rng.permutation(np.flatnonzero(above)), crowd)
             states, values = states.take(copies, axis=1), values[copies]
         for _ in range(_STEPS):

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
+from rarestrat.association.genes.null_model import NullModel
 from rarestrat.association.genes.scores import Draws, Scores
 
 _MATERIAL = 0.03  # of the scores' variance
@@ -37,7 +38,12 @@ def is_confounded(scores: Scores) -> bool:
     shares = [left.trace() / max(plain.trace(), 1e-9), (left.sum() + 1e-9) / (plain.sum() + 1e-9)]
     if some.any():
         shares.append(np.mean(left.diagonal()[some] / plain.diagonal()[some]))
-    return bool(min(shares) < 1 - _MATERIAL)
+    return bool(min(shares) < 1 - _MATERIAL - _overfit(null))
+
+
+def _overfit(null: NullModel) -> float:
+    """The share of any variance that the covariates explain by chance."""
+    return (null.projector.shape[1] - 1) / max(np.count_nonzero(null.variance) - 1, 1)
 
 
 class Projected:
@@ -60,6 +66,8 @@ class Projected:
         slope = along / max(intercept @ along, 1e-9 * intercept @ intercept)
         self._covariates = covariates - slope
         sizes, axes = np.linalg.eigh(rest - np.outer(slope, along))
+        # The fitted model has lost that share of its variance too, which must not count twice.
+        self._scale = 1 / np.sqrt(max(1 - _overfit(null), 0.1))
         self._noise = axes * np.sqrt(null.dispersion * np.maximum(sizes, 0))
 
     def start(self, rng: np.random.Generator, count: int) -> NDArray[Any]:
@@ -75,7 +83,9 @@ class Projected:
         high, low = np.split(states[self._size :].astype(np.float64), 2)
         normal = special.ndtri((256 * high + low + 0.5) / 256**2)
         fit = self._covariates.T @ drawn.residual + self._noise @ normal
-        return Draws(self._scores, drawn.trait, drawn.residual - self._projector @ fit)
+        return Draws(
+            self._scores, drawn.trait, self._scale * (drawn.residual - self._projector @ fit)
+        )
 
     def sample(self, rng: np.random.Generator, done: int, count: int) -> Draws:
         return self.draws(self.start(rng, count))

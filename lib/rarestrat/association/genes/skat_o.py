@@ -91,7 +91,7 @@ class SkatO(Skat):
         for weight, method in ((share, self._as_r_does), (1 - share, self._exactly)):
             if weight:
                 log_p += weight * math.log(max(method(quantiles), least))
-        return min(max(math.exp(log_p), least), len(RHO) * least, 1)
+        return min(max(math.exp(log_p), least), len(RHO) * least, 1.0)
 
     def _eigenvalues(self, start: int, corner: float, factor: float) -> Floats:
         """Of the tridiagonal matrix from row `start`, with a new corner and a scaled neighbour."""
