@@ -71,6 +71,8 @@ def compared(people: int, variants: int, count: int, theirs: int, jobs: list[Any
 
 
 def batch(tests: Any, method: str, genes: list[rs.Gene], status: Any, **options: Any) -> None:
+    if isinstance(tests, str):  # one test, which needs no positions
+        genes = [gene.genotypes for gene in genes]
     rs.gene_tests(genes, status, tests, method, seed=1, **{"workers": 1, **options})
 
 
