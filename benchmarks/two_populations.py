@@ -7,8 +7,9 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 import rarestrat as rs
+from bare_msprime import bare_genes
 from measure import Row, seconds, side_by_side
-from rarestrat.experiments import pool, rejections
+from rarestrat.experiments import pool, rejections, verdicts
 from rarestrat.experiments.ancestry import spiked_components
 
 
@@ -18,22 +19,23 @@ def rows() -> Iterator[Row]:
     with threadpool_limits(1):
         chunk = pool.simulated(source, 0, count)
         ours, bare = side_by_side(
-            partial(pool.simulated, source, 0, 20), lambda: list(model.genes(20, 1)), rounds=3
+            partial(pool.simulated, source, 0, 20), lambda: list(bare_genes(model, 20, 1)), rounds=3
         )
         ours, bare = ours / 20, bare / 20
-        detail = f"{1e3 * ours:.0f} ms a gene against msprime's {1e3 * bare:.0f} ms"
+        detail = f"{1e3 * ours:.1f} ms a gene against msprime's {1e3 * bare:.0f} ms"
         yield Row("Building a pool", detail, ours / bare, at_most=1.25)
 
-        rare, works = pool.rare_variants(chunk, model.people, (0.001, 0.01), count), []
+        rare, works = pool.rare_variants(chunk, model.people, rejections.PAPER_MAF, count), []
         for share in (0.25, 0.5, 0.75, 1):
             cohort, rng = rs.Cohort(external_share=share), np.random.default_rng(1)
             pcs = spiked_components(cohort.is_external, model.expected_fst, 43_000, 2, rng)
-            for correction in ("none", "pca_model", "pca_permutation")[: 3 if share < 1 else 1]:
-                scenario = rejections._Scenario(cohort, correction, None, rs.PAPER_TESTS, None)
-                covariates = None if correction == "none" else pcs
-                works.append(partial(rejections._p_values, source, 0, rare, scenario, covariates))
+            trial = verdicts.Trial(cohort, None, rs.PAPER_TESTS, 0.05)
+            adjustments = [rs.Adjustment(), rs.Adjustment(pcs), rs.Adjustment(pcs, urn=True)]
+            for adjustment in adjustments[: 3 if share < 1 else 1]:
+                works.append(partial(verdicts.counted, source, 0, rare, trial, adjustment))
         works[0]()  # compile
         each = sum(map(seconds, works)) / count
-    detail = f"{1e3 * each:.0f} ms a gene against {1e3 * ours:.0f} ms"
-    work = "15 tests in the 10 scenarios of Persyn et al.'s Figure 3, against building"
-    yield Row(work, detail, each / ours, at_most=1.5)
+    for name, building in (("our pool", ours), ("bare msprime", bare)):
+        detail = f"{1e3 * each:.0f} ms a gene against {1e3 * building:.0f} ms"
+        work = f"15 tests in the 10 scenarios of Persyn et al.'s Figure 3, against {name}"
+        yield Row(work, detail, each / building, at_most=1.5)

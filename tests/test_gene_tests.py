@@ -12,6 +12,9 @@ from scipy import stats
 
 import rarestrat as rs
 from random_genes import cohort, random_gene
+from rarestrat.association.genes.analysis import Analysis
+from rarestrat.association.genes.carriers import read_gene
+from rarestrat.association.genes.null_model import NullModel
 
 STATUS = cohort(150, 250)
 GENE = random_gene(STATUS, 1, odds_ratio=2, dense=True)
@@ -310,3 +313,29 @@ def test_pandas_labels_are_followed_or_refused():
     ):
         with pytest.raises(ValueError, match=message):
             rs.gene_test(**{"genotypes": frame, "status": STATUS, **changes})
+
+
+@pytest.mark.parametrize("alpha", [0.2, 0.05, 0.001])
+def test_a_verdict_at_a_level_is_that_of_the_full_p_value(alpha):
+    rng, status = np.random.default_rng(1), np.repeat([1, 0], 300)
+    null, tests = NullModel(status), ["skat", "skat_o", "skat_o:maf"]
+    full, quick = (Analysis(null, tests, "paper", "urn", None, 1, x) for x in (None, alpha))
+    verdicts = []
+    for _ in range(300):
+        chances = rng.uniform(0.005, 0.03, 12) * (1 + rng.uniform(0, 1.2) * status[:, None])
+        gene = read_gene(rs.Gene(rng.binomial(2, chances)), null, 0.5)
+        verdicts.append([[x.p_value <= alpha for x in each(gene)] for each in (full, quick)])
+    verdicts = np.array(verdicts)
+    assert 0.1 < verdicts.mean() < 0.9 and (verdicts[:, 0] == verdicts[:, 1]).all()
+
+
+def test_given_permutations_are_counted_as_they_are():
+    rng, status = np.random.default_rng(1), np.repeat([1, 0], 50)
+    gene = rng.binomial(1, 0.03 + 0.04 * status[:, None], (100, 5))
+    orders = rng.permuted(np.tile(np.arange(100), (400, 1)), axis=1)
+    sums = np.abs((status[orders] - 0.5) @ gene.sum(axis=1))
+    hits = np.sum(sums >= abs((status - 0.5) @ gene.sum(axis=1)))
+    result = rs.gene_test(gene, status, "sum", method="permutation", permutations=orders)
+    assert 0 < hits < 36 and result.p_value == (hits + 1) / 401
+    with pytest.raises(ValueError, match="numbers 0 to 99 once"):
+        rs.gene_test(gene, status, "sum", method="permutation", permutations=orders // 2)

@@ -23,34 +23,31 @@ def test_the_expected_fst_follows_theory():
 
 
 def test_the_papers_model_gives_its_counts_of_variants():
-    table = rs.survey(rs.TwoPopulations(0.1), genes=100).run()["survey"]
-    for measure, printed in (
-        ("variants in a gene", 84.6),
-        ("share with MAF up to 1%", 0.617),
-        ("tested variants in a gene", 32.5),
-    ):
-        assert value(table, "value", measure=measure) == pytest.approx(printed, rel=0.08)
+    table = rs.survey(rs.TwoPopulations(0.1), genes=100).run()["variants"]
+    for measure, printed in (("variants", 84.6), ("rare share", 0.617), ("tested variants", 32.5)):
+        ours = value(table, "value", population="A", measure=measure)
+        assert ours == pytest.approx(printed, rel=0.08)
 
 
-def test_the_pool_holds_the_genotypes_that_tskit_gives():
+def test_the_pool_holds_the_genotypes_that_were_simulated():
     source = pool.Pool(SMALL, 1)
     chunk = pool.simulated(source, 0, 3)
     trees = SMALL.genes(3, pool._seeds.stream(1, "genes", 0))
     genes, markers = pool.genes_of(pool.rare_variants(chunk, 400, (0.002, 0.02), 3), SMALL), []
-    for tree, gene in zip(trees, genes, strict=True):
-        calls = tree.genotype_matrix().reshape(-1, 800, 2).sum(axis=2).T
+    for whole, gene in zip(trees, genes, strict=True):
+        calls = whole.derived.reshape(-1, 800, 2).sum(axis=2).T
         minor = np.where(calls[:400].sum(axis=0) > 400, 2 - calls, calls)
         frequency = minor[:400].sum(axis=0) / 800
         rare = (frequency >= 0.002) & (frequency <= 0.02)
         assert rare.any() and np.array_equal(gene.genotypes.toarray(), minor[:, rare])
-        assert np.array_equal(gene.positions, np.floor(tree.sites_position[rare]) + 1)
-        markers.append(calls[:, rs.prune(calls[:400])])
+        assert np.array_equal(gene.positions, np.floor(whole.positions[rare]) + 1)
+        markers.append(minor[:, rs.prune(calls[:400])])
     assert np.array_equal(pool.markers_of(chunk, np.arange(800), 3), np.hstack(markers))
 
 
 def test_the_pools_fst_is_the_expected_one():
-    table = rs.survey(SMALL, genes=1600).run()["survey"]
-    ours, error = value(table, "value", measure="fst"), standard_error(table, measure="fst")
+    table = rs.survey(SMALL, genes=1600).run()["fst"]
+    ours, error = value(table, "fst"), standard_error(table)
     assert abs(ours - SMALL.expected_fst) < 4 * error < 0.2 * ours
 
 
@@ -58,12 +55,13 @@ def r2_with_origin(scores, cohort):
     return np.corrcoef(scores[:, 0], cohort.is_external)[0, 1] ** 2
 
 
-def test_pcs_from_theory_find_the_populations_as_well_as_the_pools_do():
+@pytest.mark.parametrize("variants", ["common", "all"])
+def test_pcs_from_theory_find_the_populations_as_well_as_the_pools_do(variants):
     cohort, source = rs.Cohort(40, 40, 1), pool.Pool(SMALL, 1)
     with chunks.workers() as workers:
         found = {
             (name, genes): r2_with_origin(
-                rs.Panel(genes, name).components(source, cohort, workers), cohort
+                rs.Panel(genes, name, variants).components(source, cohort, workers), cohort
             )
             for name in ("pool", "theory")
             for genes in (10, 1600)
@@ -144,6 +142,7 @@ def test_a_users_demes_file_is_read(tmp_path):
         (lambda: small_rates(cases=400), "needs 475 people .* pool has 400"),
         (lambda: small_rates(corrections=["pca"]), "unknown correction 'pca'"),
         (lambda: small_rates(tests=["skato"]), "did you mean 'skat_o'"),
+        (lambda: rs.TwoPopulations(people=10**5, gene_length=10**6), "people x gene_length"),
         (lambda: small_rates(genes=0), "genes must be a whole number"),
         (lambda: rs.power(SMALL, odds_ratio=0), "odds_ratio must be a number"),
     ],

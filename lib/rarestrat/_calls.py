@@ -43,6 +43,11 @@ class Calls:
             some._people, some.n = np.flatnonzero(people), int(people.sum())
         return some
 
+    def columns(self, variants: NDArray[Any]) -> Any:
+        """Some of the variants, as a genotype matrix."""
+        raw = self._by_variant[variants]
+        return (raw if self._people is None else raw[:, self._people]).T
+
     def block(self, variants: range | NDArray[np.intp]) -> Block:
         rows = slice(variants.start, variants.stop) if isinstance(variants, range) else variants
         raw = self._by_variant[rows]

@@ -4,7 +4,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache, partial
@@ -21,6 +21,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _TIMED_SECONDS, _WORTH_PROCESSES, _CHUNK_SECONDS = 0.1, 4.0, 0.2
+_PATIENCE_SECONDS = 0.02  # between looks at whether anyone still wants a result
 
 # A thread that sets this can have its work stopped from outside, at the next `checkpoint`.
 is_stale: ContextVar[Callable[[], bool]] = ContextVar("is_stale", default=lambda: False)
@@ -148,14 +149,20 @@ def ahead(
 ) -> Iterator[Result]:
     """Results in order, with only enough submitted to keep the workers busy."""
     pending: deque[Future[Result]] = deque()
+
+    def oldest() -> Result:
+        while not wait([pending[0]], _PATIENCE_SECONDS).done:
+            checkpoint()
+        return pending.popleft().result()
+
     try:
         for item in items:
             checkpoint()
             pending.append(submit(item))
             if len(pending) > 2 * workers:
-                yield pending.popleft().result()
+                yield oldest()
         while pending:
-            yield pending.popleft().result()
+            yield oldest()
     finally:
         for future in pending:
             future.cancel()

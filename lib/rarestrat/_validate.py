@@ -31,6 +31,14 @@ def choice(name: str, value: Any, valid: Collection[str]) -> str:
     raise ValueError(f"unknown {name} {value!r}{hint}; valid: {', '.join(valid)}")
 
 
+def listed(name: str, values: Any) -> list[Any]:
+    """One value or several, each once."""
+    each = list(dict.fromkeys(np.ravel(np.asarray(values, dtype=object)).tolist()))
+    if not each:
+        raise ValueError(f"{name} is empty; give at least one")
+    return each
+
+
 def numeric_array(name: str, values: Any, *, compact: bool = False) -> NDArray[Any]:
     """Floats, with NaN for masked or NA values. With `compact`, other numbers stay as they are."""
     try:
@@ -51,6 +59,23 @@ def finite_array(name: str, values: Any) -> NDArray[np.float64]:
         where = tuple(np.argwhere(~np.isfinite(array))[0].tolist())
         raise ValueError(f"{name} must hold finite numbers; found {array[where]} at {where}")
     return array
+
+
+def points(coordinates: Any, n: int, needed: Any = slice(None)) -> NDArray[np.float64]:
+    """The coordinates of the `needed` people, with a column for each axis."""
+    array = numeric_array("coordinates", coordinates)
+    if array.ndim not in (1, 2) or len(array) != n or not array.size:
+        raise ValueError(
+            f"coordinates must have a row for each of the {n:,} individuals; "
+            f"got shape {array.shape}"
+        )
+    array = array.reshape(n, -1)
+    if len(bad := np.arange(n)[needed][~np.isfinite(array[needed]).all(axis=1)]):
+        raise ValueError(
+            f"coordinates must hold finite numbers, but are missing or infinite for {len(bad):,} "
+            f"of the individuals, such as number {bad[0]}"
+        )
+    return array[needed]
 
 
 def _is_number(value: Any) -> bool:

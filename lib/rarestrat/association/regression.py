@@ -1,14 +1,16 @@
 """The slope of a trait on each variant, by least squares or in a linear mixed model.
 
-A fit has four rows and a column for each variant: the slope, its standard error, the t statistic,
-and the variant's sum of squares that the adjustment leaves. All are NaN if it leaves none.
+A fit has four rows and a column for each variant: the slope, its standard error, the log of its
+P-value, and the variant's sum of squares that the adjustment leaves. All are NaN if it leaves none.
 """
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import linalg
 
 from rarestrat._block import Block
 from rarestrat.association.design import EXPLAINED, Design
+from rarestrat.association.noncentral_t import log_p_value
 
 Floats = NDArray[np.float64]
 
@@ -21,11 +23,19 @@ _TO_POLYNOMIAL = np.linalg.inv(np.vander(_WINDOW, increasing=True)).T
 
 
 class LeastSquares:
-    def __init__(self, design: Design) -> None:
-        columns = np.column_stack([design.residual, design.basis[:, 1:]])
+    """The columns of `random` have random coefficients, each with the variance of the noise."""
+
+    def __init__(self, design: Design, random: Floats | None = None) -> None:
+        residual, basis = design.residual, design.basis[:, 1:]
+        if random is not None and random.size:
+            random = random - design.basis @ (design.basis.T @ random)
+            root = np.linalg.cholesky(random.T @ random + np.eye(random.shape[1]))
+            shrunk = linalg.solve_triangular(root, random.T, lower=True).T
+            residual, basis = residual - shrunk @ (shrunk.T @ residual), np.hstack([basis, shrunk])
+        columns = np.column_stack([residual, basis])
         count = columns.shape[1]
         self._columns = np.pad(columns, [(0, 0), (0, -count % 4 * (count > 2))])  # whole vectors
-        self._total, self._df = design.residual @ design.residual, design.df
+        self._total, self._df = design.residual @ residual, design.df
         self.width = 16 + self._columns.shape[1]
 
     def fit(self, block: Block) -> Floats:
@@ -34,7 +44,7 @@ class LeastSquares:
         left[~(left > EXPLAINED * block.squares)] = np.nan
         slope, rest = _solved(products[:, 0], left, self._total)
         se = np.sqrt(rest / left / self._df)
-        return np.array([slope, se, slope / se, left])
+        return np.array([slope, se, log_p_value(slope / se, self._df), left])
 
 
 class MixedModel:
@@ -66,6 +76,7 @@ class MixedModel:
         self._prepare(_LOG_RATIOS)
         deviance = self._deviance(np.log(self._totals))[None]
         self._null_deviance, null_ratio = _at_minimum(deviance, deviance, _LOG_RATIOS[None])
+        self.null_variances = np.exp(null_ratio) * self._values  # along each eigenvector
         if not each_variant:
             self._prepare(null_ratio)
             self._null_deviance = self._deviance(np.log(self._totals))
@@ -86,9 +97,9 @@ class MixedModel:
         (least,) = _at_minimum(deviance, deviance)
         gain = np.maximum(self._null_deviance - least, 0) / (self._df + 1)
         se = np.sqrt(np.exp(log_rest - log_left) / self._df)
-        t = np.sqrt(self._df * np.expm1(gain))
+        log_p = log_p_value(np.sqrt(self._df * np.expm1(gain)), self._df)
         fit = np.full((4, block.size), np.nan)
-        fit[:, testable] = slope * self._scale, se * self._scale, t, np.exp(log_left)
+        fit[:, testable] = slope * self._scale, se * self._scale, log_p, np.exp(log_left)
         return fit
 
     def _deviance(self, log_rest: Floats) -> Floats:

@@ -1,68 +1,122 @@
-"""A cohort's principal components, from a panel of pruned common markers.
+"""A cohort's principal components, from a panel of markers.
 
 Whether a PC finds two populations depends on the number of markers, so the panel has a size of
-its own, whatever the number of genes tested. It is either taken from the pool, which takes
-minutes, or drawn from the law that the pool's PCs follow, which takes none.
+its own, whatever the number of genes tested. It is either taken from a pool, which takes
+a minute, or drawn from the law that the pool's PCs follow, which takes none.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
+from typing import Any
 
 import numpy as np
+import scipy.sparse
 from numpy.typing import NDArray
 from scipy import linalg
 
 from rarestrat import _seeds, _validate, cache
-from rarestrat.experiments.chunks import Workers, chunk_key
-from rarestrat.experiments.pool import GENES_PER_CHUNK, Pool, markers_of
+from rarestrat.experiments.chunks import Chunk, Workers, chunk_key
+from rarestrat.experiments.pool import (
+    COMMON,
+    GENES_PER_CHUNK,
+    Pool,
+    genotypes_of,
+    markers_of,
+    rare_variants,
+)
 from rarestrat.simulate.cohort import Cohort
+from rarestrat.simulate.two_populations import TwoPopulations
 from rarestrat.structure.relatedness import pca
 
 Floats = NDArray[np.float64]
 
 MAX_PCS = 20
 _CODE = ("experiments/ancestry.py", "structure/relatedness.py")
-_PILOT_GENES = 3 * GENES_PER_CHUNK
+_PILOT_GENES = 2 * GENES_PER_CHUNK
 
 
 @dataclass(frozen=True)
 class Panel:
-    """The markers of so many `genes`, with PCs from the `source` "pool" or "theory"."""
+    """The markers of so many `genes`, with PCs from the `source` "pool" or "theory".
+
+    The `variants` "common" are the paper's: the pruned common ones of the tested genes. "all"
+    adds the other variants that have two or more copies in the cohort. It takes them from
+    further genes, so that no gene corrects itself.
+    """
 
     genes: int = 10_000
     source: str = "theory"
+    variants: str = "common"
 
     def __post_init__(self) -> None:
         object.__setattr__(
             self, "genes", _validate.whole_number("the panel's genes", self.genes, 10)
         )
         _validate.choice("source of the panel", self.source, ("pool", "theory"))
+        _validate.choice("variants of the panel", self.variants, ("common", "all"))
 
     def components(self, pool: Pool, cohort: Cohort, workers: Workers) -> Floats:
         """People x up to twenty PCs."""
         count = min(MAX_PCS, cohort.cases + cohort.controls - 3)
-        key = chunk_key("pcs", _CODE, pool.key(0), cohort, self, _PILOT_GENES)
+        key = chunk_key("pcs", _CODE, pool.key(0), cohort, self)
         if (stored := cache.load(key)) is None:
-            method = self._from_pool if self.source == "pool" else self._from_theory
-            cache.store(key, stored := {"scores": method(pool, cohort, workers, count)})
+            if self.source == "pool":
+                scores = pca(self.genotypes(pool, cohort, workers), count, ploidy=2).scores
+            else:
+                fst, markers = self.law(pool, cohort, workers)
+                rng = _seeds.stream(pool.seed, "PCs", cohort.cases, cohort.n_external)
+                scores = spiked_components(cohort.is_external, fst, markers, count, rng)
+            cache.store(key, stored := {"scores": scores})
         return stored["scores"]
 
-    def _from_pool(self, pool: Pool, cohort: Cohort, workers: Workers, count: int) -> Floats:
-        markers = partial(markers_of, people=cohort.members(pool.model.people))
-        chunks = zip(pool.chunks(self.genes, workers), pool.sizes(self.genes), strict=True)
-        panel = np.vstack([markers(chunk, genes=genes).T for chunk, genes in chunks]).T
-        return pca(panel, count, ploidy=2).scores
+    def genotypes(self, pool: Pool, cohort: Cohort, workers: Workers) -> Any:
+        """People x markers."""
+        if self.variants == "common":
+            return np.vstack([x.T for x, _ in self._parts(pool, cohort, workers, self.genes)]).T
+        further = Pool(pool.model, _seeds.fixed(_seeds.stream(pool.seed, "further genes")))
+        parts = self._parts(further, cohort, workers, self.genes)
+        return scipy.sparse.hstack([part for part, _ in parts], format="csc")
 
-    def _from_theory(self, pool: Pool, cohort: Cohort, workers: Workers, count: int) -> Floats:
-        pilot = list(pool.chunks(_PILOT_GENES, workers))
-        markers = sum(len(chunk["marker_gene"]) for chunk in pilot)
-        if not markers:
-            raise ValueError("these genes have no common variants, so there are no PCs")
-        # Markers that are still a little linked count for fewer than they are.
-        independent = markers**2 / sum(chunk["linkage"].sum() for chunk in pilot)
-        effective = independent * self.genes / (len(pilot) * GENES_PER_CHUNK)
-        rng = _seeds.stream(pool.seed, "PCs", cohort.cases, cohort.controls, cohort.n_external)
-        return spiked_components(cohort.is_external, pool.model.expected_fst, effective, count, rng)
+    def law(self, pool: Pool, cohort: Cohort, workers: Workers) -> tuple[float, float]:
+        """The two numbers that set the PCs' law: F_ST, and the number of independent markers."""
+
+        def inputs() -> tuple[Any, ...]:
+            return pool.model, list(self._parts(pool, cohort, workers, _PILOT_GENES))
+
+        key = chunk_key("pilot", _CODE, pool.key(0), cohort, self.variants)
+        (found,) = workers.finished([Chunk(key, _piloted, inputs)])
+        return float(found["fst"]), float(found["markers"]) * self.genes
+
+    def _parts(
+        self, pool: Pool, cohort: Cohort, workers: Workers, genes: int
+    ) -> Iterator[tuple[Any, NDArray[Any]]]:
+        """Each chunk's markers, and their genes."""
+        people = cohort.members(pool.model.people)
+        for chunk, size in zip(pool.chunks(genes, workers), pool.sizes(genes), strict=True):
+            part, gene = markers_of(chunk, people, size), chunk["marker_gene"]
+            gene = gene[gene < size]
+            if self.variants == "all":
+                rare = rare_variants(chunk, pool.model.people, (0, COMMON), size)
+                others = genotypes_of(rare, pool.model, people)
+                shared = others.sum(axis=0) >= 2
+                part = scipy.sparse.hstack([scipy.sparse.csc_array(part), others[:, shared]], "csc")
+                gene = np.r_[gene, np.repeat(np.arange(size), np.diff(rare["gene_starts"]))[shared]]
+            yield part, gene
+
+
+def _piloted(model: TwoPopulations, parts: list[tuple[Any, NDArray[Any]]]) -> cache.Arrays:
+    """Markers that are linked count for fewer than they are."""
+    markers, linkage = 0, 0.0
+    for part, gene in parts:
+        calls = (part.toarray() if scipy.sparse.issparse(part) else part).T
+        varies = np.ptp(calls, axis=1) > 0
+        markers += int(varies.sum())
+        for number in np.unique(gene[varies]):
+            linkage += np.sum(np.corrcoef(calls[varies & (gene == number)]) ** 2)
+    if not markers:
+        raise ValueError("these genes have no markers, so there are no PCs")
+    in_a_gene = markers**2 / linkage / _PILOT_GENES
+    return {"fst": np.array(model.expected_fst), "markers": np.array(in_a_gene)}
 
 
 def spiked_components(

@@ -22,7 +22,8 @@ from rarestrat.simulate.traits import quantitative_trait
 
 Floats = NDArray[np.float64]
 
-METHODS = (*scan.CORRECTIONS, "mixed_model_null")
+STANDARD = ("none", "genomic_control", "pca", "rare_pca", "mixed_model")
+METHODS = (*STANDARD, "mixed_model_null", "spatial")
 _CHEAP = ("none", "genomic_control")
 _KEPT_BYTES = 200 * 2**20
 _PREVIEW_GENEALOGIES = 40
@@ -35,8 +36,10 @@ class _Method(NamedTuple):
 
 @dataclass
 class _Study:
+    genotypes: Any
     scanner: scan.Scanner
     tests: int
+    coordinates: NDArray[Any]
     _summaries: dict[Any, Floats] = field(default_factory=dict)
 
     def knows(self, traits: list[Floats], method: _Method, effect: float) -> bool:
@@ -47,7 +50,7 @@ class _Study:
         for method in sorted(methods, key=lambda each: -each.n_pcs):  # one decomposition serves all
             for trait in traits:
                 if not self.knows([trait], method, effect):
-                    summary = _summary(self.scanner, trait, method, self.tests, effect)
+                    summary = _summary(self, trait, method, effect)
                     self._summaries[method, effect, trait.tobytes()] = summary
         return np.array(
             [[self._summaries[x, effect, y.tobytes()] for x in methods] for y in traits]
@@ -58,7 +61,8 @@ class Studies:
     """`count` independent samples of genotypes, each of `genealogies` x `loci` variants.
 
     The first 200 MB stay in memory with their decompositions, so a new risk or another
-    correction needs no new simulation. `standardise` is as for `kinship`.
+    correction needs no new simulation. `standardise` is as for `kinship`. So many `scattered`
+    genealogies are added with their people shuffled, as causal variants that have no geography.
     """
 
     def __init__(
@@ -70,12 +74,14 @@ class Studies:
         genealogies: int = 1000,
         loci: int = 10,
         standardise: str = "individuals",
+        scattered: int = 0,
     ) -> None:
         self.lattice, self.seed = lattice, _seeds.fixed(seed)
         self.count = _validate.whole_number("the number of studies", count, 1, 100_000)
         self.genealogies = _validate.whole_number("genealogies", genealogies, 1)
         self.loci = _validate.whole_number("loci", loci, 1)
         self._standardise = standardise
+        self._scattered = _validate.whole_number("scattered", scattered, 0, self.genealogies)
         self._kept: dict[int, _Study] = {}
 
     def seed_of(self, index: int) -> int:
@@ -95,26 +101,33 @@ class Studies:
     def _simulated(self, index: int, genealogies: int) -> _Study:
         seed = self.seed_of(index)
         genotypes = self.lattice.genealogies(genealogies, seed).genotypes(self.loci, seed)
-        return _Study(scan.Scanner(genotypes, standardise=self._standardise), genotypes.shape[1])
+        tests = genotypes.shape[1]
+        if self._scattered:
+            extra = genotypes[:, : self._scattered * self.loci]
+            extra = _seeds.stream(seed, "scattered").permuted(extra, axis=0)
+            genotypes = np.vstack([genotypes.T, extra.T]).T
+        scanner = scan.Scanner(genotypes, standardise=self._standardise)
+        return _Study(genotypes, scanner, tests, self.lattice.coordinates)
 
 
 def compare_corrections(
     studies: Studies,
     risks: Risks,
-    corrections: Sequence[str] = scan.CORRECTIONS,
+    corrections: Sequence[str] = STANDARD,
     *,
     n_pcs: int | Sequence[int] = 10,
     effect: float = 0.04,
 ) -> Experiment:
     """Scan each study under each risk and correction. No correction is always included.
 
-    Corrections are those of `association_scan`, and "mixed_model_null" for its null fit. The two
+    Corrections are the paper's, "spatial", and "mixed_model_null" for the null fit. The two
     kinds of PCA are run for each of `n_pcs`. Tables, all averaged over the studies:
 
     - "qq": the `observed` -log10 P of the variant whose rank gives the `expected` one.
     - "information": the share of each frequency class's genotype variance that is left.
     - "power": the chance of finding a variant whose true effect has `effect` times the variance
-      of the trait's noise, at the Bonferroni threshold of 5%.
+      of the trait's noise, at the Bonferroni threshold of 5%. It is worked out from standard
+      errors, which flatters "spatial"; `lattice_scores` plants the effects.
     - "risk": the maps; for a risk that is a function of a seed, the first study's.
     """
     lattice, tests = studies.lattice, studies.genealogies * studies.loci
@@ -163,14 +176,13 @@ def _ranks(tests: int) -> NDArray[np.int64]:
     return np.unique(ranks)[::-1]
 
 
-def _summary(
-    scanner: scan.Scanner, trait: Floats, method: _Method, tests: int, effect: float
-) -> Floats:
+def _summary(study: _Study, trait: Floats, method: _Method, effect: float) -> Floats:
     """Information and power in each class, and then the QQ curve."""
+    tests, run = study.tests, partial(study.scanner.scan, trait, variants=np.arange(study.tests))
     if method.correction == "mixed_model_null":
-        table = scanner.scan(trait, "mixed_model", variance_ratio="null")
+        table = run("mixed_model", variance_ratio="null")
     else:
-        table = scanner.scan(trait, method.correction, n_pcs=method.n_pcs)
+        table = run(method.correction, n_pcs=method.n_pcs, coordinates=study.coordinates)
     maf, se, p_value = (table[column].to_numpy() for column in ("maf", "se", "p_value"))
     df = len(trait) - 2 - method.n_pcs
     threshold = -special.stdtrit(df, 0.025 / tests)

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
 
 import pandas as pd
 
-from rarestrat import _parallel
+from rarestrat import _parallel, _validate
 
 Tables = dict[str, pd.DataFrame]
 
@@ -19,6 +21,12 @@ class Progress:
     label: str
     share: float  # of the work, from 0 to 1
     tabulate: Callable[[], Tables]
+    stored: bool = False  # read from a stored run, and not simulated now
+
+    @classmethod
+    def starting(cls, *names: str) -> Progress:
+        """Empty tables, for a plot to answer with before slow work."""
+        return cls("no result yet", 0, lambda: {name: pd.DataFrame() for name in names})
 
     @classmethod
     def counted(cls, done: int, planned: int, unit: str, tables: Callable[[], Tables]) -> Progress:
@@ -59,25 +67,53 @@ class Experiment:
 
         return Experiment(steps)
 
+    def labelled(self, **columns: Any) -> Experiment:
+        """The same experiment, with these constant columns at the front of each table."""
+
+        def tables(progress: Progress) -> Tables:
+            return {
+                name: table.assign(**columns)[[*columns, *(x for x in table if x not in columns)]]
+                for name, table in progress.tables().items()
+            }
+
+        return Experiment(lambda: (replace(x, tabulate=partial(tables, x)) for x in self))
+
     def __add__(self, other: Experiment) -> Experiment:
-        def steps() -> Iterator[Progress]:
-            streams = [iter(self), iter(other)]
-            latest = [next(stream) for stream in streams]
+        return _side_by_side([self, other])
+
+
+def sweep(name: str, values: Iterable[Any], experiment: Callable[[Any], Experiment]) -> Experiment:
+    """`experiment(value)` for each value, side by side. Tables get the value as a first column."""
+    each = _validate.listed(name, list(values))
+    return _side_by_side([experiment(value).labelled(**{name: value}) for value in each])
+
+
+def _side_by_side(experiments: list[Experiment]) -> Experiment:
+    def steps() -> Iterator[Progress]:
+        streams = [iter(each) for each in experiments]
+        latest = [next(stream) for stream in streams]
+        yield _joined(*latest)
+        while min(shares := [each.share for each in latest]) < 1:
+            behind = shares.index(min(shares))
+            latest[behind] = next(streams[behind])
             yield _joined(*latest)
-            while min(each.share for each in latest) < 1:
-                behind = int(latest[1].share < latest[0].share)
-                latest[behind] = next(streams[behind])
-                yield _joined(*latest)
+        for stream in streams:
+            next(stream, None)  # so that it lets go of its workers
 
-        return Experiment(steps)
+    return Experiment(steps)
 
 
-def _joined(first: Progress, second: Progress) -> Progress:
+def _joined(*parts: Progress) -> Progress:
     def tables() -> Tables:
-        stacked = first.tables()
-        for name, table in second.tables().items():
-            both = [stacked[name], table] if name in stacked else [table]
-            stacked[name] = pd.concat(both, ignore_index=True)
-        return stacked
+        pieces: dict[str, list[pd.DataFrame]] = {}
+        for part in parts:
+            for name, table in part.tables().items():
+                pieces.setdefault(name, []).append(table)
+        return {
+            name: pd.concat([x for x in some if len(x)] or some, ignore_index=True)
+            for name, some in pieces.items()
+        }
 
-    return Progress(f"{first} and {second}", (first.share + second.share) / 2, tables)
+    label = " and ".join(dict.fromkeys(map(str, sorted(parts, key=lambda part: part.stored))))
+    share = sum(part.share for part in parts) / len(parts)
+    return Progress(label, share, tables, all(part.stored for part in parts))

@@ -18,15 +18,21 @@ FORMAT_VERSION = 1
 RECORD = "run.json"
 
 
-def save_figure(figure: Figure, tables: Mapping[str, pd.DataFrame], folder: str | Path) -> None:
-    """Write figure.png, figure.pdf and a CSV for each table. An empty `folder` writes nothing."""
+def save_figure(
+    figure: Figure, tables: Mapping[str, pd.DataFrame], folder: str | Path, **others: Figure
+) -> None:
+    """Write figure.png, figure.pdf, a PNG for each of the `others` and a CSV for each table.
+
+    An empty `folder` writes nothing.
+    """
     if folder == "":
         return
     folder = Path(folder).expanduser()
     if (folder / RECORD).exists():
         raise ValueError(f"{folder} holds a recorded run, which is kept; choose another folder")
     with staged(folder) as staging:
-        figure.savefig(staging / "figure.png", dpi=150, metadata={"Software": None})
+        for name, each in {"figure": figure, **others}.items():
+            each.savefig(staging / f"{name}.png", dpi=150, metadata={"Software": None})
         figure.savefig(staging / "figure.pdf", metadata={"CreationDate": None})
         for name, table in tables.items():
             table.to_csv(staging / f"{name}.csv", index=False, float_format="%.6g")

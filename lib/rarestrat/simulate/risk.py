@@ -89,6 +89,25 @@ def risk_map(
     return risk
 
 
+def irregular_risks(size: int = 20, height: float = 2.0) -> dict[str, NDArray[np.float64]]:
+    """Maps unlike the paper's, and unlike the discs for which the spatial correction looks."""
+    i, j = np.indices((_validate.whole_number("size", size, 4, MAX_SIZE),) * 2) * 20 // size
+    scattered = np.random.default_rng(0).permutation(400).reshape(20, 20) < 12
+    shapes = {
+        "thin line": (i == 8) & (j >= 3) & (j < 17),
+        "diagonal": (i == j) & (i >= 3) & (i < 17),
+        "ring": np.abs(np.hypot(i - 10, j - 10) - 5) < 0.5,
+        "river": j == np.round(10 + 4 * np.sin(i / 3)),
+        "scattered cells": scattered[i, j],
+        "edge": (i == 0) & (j >= 5) & (j < 15),
+        "corner": i + j <= 2,
+        "patch on a trend": risk_map("sharp", size) + risk_map("gradient", size),
+        "line on a hill": (j == 14) * (i < 12) + risk_map("gaussian", size),
+    }
+    height = _validate.number("height", height, -MAX_RISK / 2, MAX_RISK / 2)
+    return {name: height * shape.astype(float) for name, shape in shapes.items()}
+
+
 def _drawn(shape: str, size: int, width: float, x0: float, y0: float) -> NDArray[np.float64]:
     x, y = np.indices((size, size)) / max(size - 1, 1)
     if shape == "gaussian":

@@ -1,7 +1,8 @@
-"""Quantitative traits: standard normal noise about each individual's non-genetic risk."""
+"""Traits, from standard normal noise and each individual's non-genetic risk."""
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy import special
 
 from rarestrat import _seeds, _validate
 from rarestrat.frequency import LOW
@@ -14,6 +15,26 @@ def quantitative_trait(
     """One trait value for each individual, from N(risk in their cell, 1)."""
     mean = lattice.individual_risk(risk)
     return mean + _seeds.stream(seed, "trait").standard_normal(len(mean))
+
+
+def binary_trait(
+    lattice: Lattice,
+    risk: ArrayLike,
+    seed: _seeds.Seed = None,
+    *,
+    prevalence: float = 0.1,
+    liability: ArrayLike = 0.0,
+) -> NDArray[np.float64]:
+    """Cases (1) and controls (0). `risk` is the chance that a control is recorded as a case.
+
+    True cases are those whose standard normal noise, plus their `liability`, is in its top share.
+    """
+    mistaken, rng = lattice.individual_risk(risk), _seeds.stream(seed, "trait")
+    for extreme in (mistaken.min(), mistaken.max()):
+        _validate.number("a chance of misclassification", extreme, 0, 1)
+    threshold = -special.ndtri(_validate.number("prevalence", prevalence, 0.001, 0.999))
+    ill = rng.standard_normal(len(mistaken)) + np.asarray(liability) > threshold
+    return (ill | (rng.random(len(ill)) < mistaken)).astype(np.float64)
 
 
 def genetic_risk(

@@ -10,18 +10,30 @@ import math
 from collections.abc import Iterator
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
+from itertools import chain, islice, repeat
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import demes
 import msprime
 import numpy as np
-import tskit
+from numpy.typing import NDArray
 
 from rarestrat import _seeds, _validate
+from rarestrat.simulate import recent_past
 
 MAX_PEOPLE = 100_000
 MAX_GENE_LENGTH = 1_000_000
+MAX_NEW_MUTATIONS = 100  # people x gene_length x mutation_rate
+_BATCH = 10  # genes that share one set-up of msprime
+_FEW_LINEAGES = 100
+
+
+class Haplotypes(NamedTuple):
+    """One gene. Person k has columns 2k and 2k + 1, and the first population comes first."""
+
+    positions: NDArray[np.float64]
+    derived: NDArray[np.bool_]  # sites x haplotypes
 
 
 @dataclass(frozen=True)
@@ -62,6 +74,8 @@ class TwoPopulations:
         }
         for name, value in checked.items():
             object.__setattr__(self, name, value)
+        work = self.people * self.gene_length * self.mutation_rate
+        _validate.number("people x gene_length x mutation_rate", work, 0, MAX_NEW_MUTATIONS)
         living = [deme.name for deme in self.graph.demes if deme.end_time == 0]
         if len({_validate.choice("present-day deme", name, living) for name in self.names}) != 2:
             raise ValueError(f"two different demes must be named; got {self.names}")
@@ -95,29 +109,70 @@ class TwoPopulations:
         )
         return max(1 - (within + other) / 2 / between, 0)
 
-    def genes(self, count: int, seed: _seeds.Seed = None) -> Iterator[tskit.TreeSequence]:
-        """Independent genes, with infinite sites. Person k has nodes 2k and 2k + 1."""
-        rng = _seeds.stream(seed, "msprime")
-        ancestries = msprime.sim_ancestry(
-            dict.fromkeys(self.names, self.people),
+    def genes(self, count: int, seed: _seeds.Seed = None) -> Iterator[Haplotypes]:
+        """Independent genes, with infinite sites."""
+        count = _validate.whole_number("the number of genes", count, 1)
+        rng = _seeds.stream(seed, "genes")
+        return islice(chain.from_iterable(map(self._batch, repeat(rng))), count)
+
+    def _batch(self, rng: np.random.Generator) -> Iterator[Haplotypes]:
+        """msprime takes over from the ancestors that the recent past leaves."""
+        samples, sizes, migration, until = self._recent_epoch
+        rates = (self.gene_length, self.recombination_rate)
+        recent = [
+            recent_past.recent_ancestry(samples, sizes, migration, *rates, until, rng)
+            for _ in range(_BATCH)
+        ]
+        # Part of a sample is a sample, so one size serves the batch.
+        most = np.max([ancestry.founder_counts for ancestry in recent], axis=0)
+        older = msprime.sim_ancestry(
+            [msprime.SampleSet(n, place, until, ploidy=1) for place, n in enumerate(most) if n],
             demography=self._demography,
             sequence_length=self.gene_length,
             recombination_rate=self.recombination_rate,
-            num_replicates=_validate.whole_number("the number of genes", count, 1),
+            num_replicates=_BATCH,
             random_seed=rng.integers(1, 2**32),
             record_provenance=False,
         )
-        options = {
-            "model": msprime.BinaryMutationModel(),
-            "discrete_genome": False,
-            "record_provenance": False,
-        }
-        return (
-            msprime.sim_mutations(
-                each, self.mutation_rate, random_seed=rng.integers(1, 2**32), **options
+        place = np.repeat(np.arange(len(most)), most)
+        rank = np.arange(len(place)) - (most.cumsum() - most)[place]
+        for ancestry, trees in zip(recent, older, strict=True):
+            mutated = msprime.sim_mutations(
+                trees,
+                self.mutation_rate,
+                model=msprime.BinaryMutationModel(),
+                discrete_genome=False,
+                random_seed=rng.integers(1, 2**32),
+                record_provenance=False,
             )
-            for each in ancestries
+            alleles = mutated.genotype_matrix()[:, rank < ancestry.founder_counts[place]] != 0
+            positions, derived = recent_past.inherited(
+                ancestry,
+                4 * self.people,
+                mutated.sites_position,
+                alleles,
+                self.gene_length,
+                self.mutation_rate,
+                rng,
+            )
+            if self._demography[self.names[0]].id > self._demography[self.names[1]].id:
+                derived = np.roll(derived, 2 * self.people, axis=1)
+            yield Haplotypes(positions, derived)
+
+    @cached_property
+    def _recent_epoch(self) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any], float]:
+        """Samples, sizes and migration, and a time within which none of them changes."""
+        epoch = self._demography.debug().epochs[0]
+        samples = np.array([2 * self.people * (x.name in self.names) for x in epoch.populations])
+        sizes = np.array([x.start_size for x in epoch.populations], dtype=float)
+        until = min(
+            np.nextafter(epoch.end_time, 0),
+            4 * sizes[samples > 0].max() / _FEW_LINEAGES,
+            recent_past.MOST_RECOMBINATIONS / (self.recombination_rate * self.gene_length + 1e-12),
         )
+        if any(x.growth_rate for x in epoch.populations):
+            until = 0.0
+        return samples, sizes, np.array(epoch.migration_matrix), float(until)
 
     @cached_property
     def _demography(self) -> msprime.Demography:

@@ -41,7 +41,7 @@ class Neighbourhoods:
         partners: str = "all",
     ) -> None:
         metric = _METRICS[_validate.choice("metric", metric, _METRICS)]
-        places, place_of = np.unique(_checked_points(coordinates, n), axis=0, return_inverse=True)
+        places, place_of = np.unique(_validate.points(coordinates, n), axis=0, return_inverse=True)
         _validate.whole_number("the number of distinct coordinates", len(places), 2, MAX_PLACES)
         self._place_of, self._ploidy = place_of.ravel().astype(np.uint32), ploidy
         self._bounds, self._distances = checked_bounds(bounds), _edges(distances, places, metric)
@@ -142,16 +142,6 @@ def _tables(
     tallies = np.array(list(calls.map(around.tally, pieces=BATCHES)))
     runs = np.array_split(tallies, min(BATCHES, len(tallies)))
     return around.tables(np.array([run.sum(axis=0) for run in runs]))
-
-
-def _checked_points(coordinates: ArrayLike, n: int) -> Floats:
-    points = _validate.finite_array("coordinates", coordinates)
-    if points.ndim not in (1, 2) or len(points) != n:
-        raise ValueError(
-            f"coordinates must have a row for each of the {n:,} individuals; "
-            f"got shape {points.shape}"
-        )
-    return points.reshape(n, -1)
 
 
 def _edges(distances: Sequence[float] | None, places: Floats, metric: str) -> Floats:

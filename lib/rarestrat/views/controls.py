@@ -54,6 +54,29 @@ class Slider:
 
 
 @dataclass(frozen=True)
+class Steps:
+    """A slider that stops only at these numbers, and at its starting `value`."""
+
+    name: str
+    value: float
+    options: Sequence[float]
+
+    def __post_init__(self) -> None:
+        _validate.number(self.name, self.value, min(self.options), max(self.options))
+        object.__setattr__(self, "options", sorted({*self.options, self.value}))
+
+    @property
+    def extremes(self) -> list[float]:
+        return [end for end in (self.options[-1], self.options[0]) if end != self.value]
+
+    def widget(self) -> ipywidgets.ValueWidget:
+        options = [(f"{option:,g}", option) for option in self.options]
+        return ipywidgets.SelectionSlider(
+            value=self.value, options=options, continuous_update=False, **_labelled(self.name)
+        )
+
+
+@dataclass(frozen=True)
 class Choice:
     """One of several names."""
 
@@ -86,7 +109,9 @@ class Choices:
 
     @property
     def extremes(self) -> list[tuple[str, ...]]:
-        return [each for each in (tuple(self.options), ()) if each != self.value]
+        return [
+            each for each in (tuple(self.options), tuple(self.options[:1])) if each != self.value
+        ]
 
     def widget(self) -> ipywidgets.ValueWidget:
         return _TickBoxes(self.options, self.value)
@@ -113,22 +138,46 @@ class Button:
         return button
 
 
-Control = Slider | Choice | Choices | Button
+@dataclass(frozen=True)
+class Paint:
+    """Cells of a `size` x `size` map, painted by hand. Cell (i, j) is number i x size + j."""
+
+    name: str
+    value: Sequence[int]
+    size: int = 20
+
+    def __post_init__(self) -> None:
+        cells = {_validate.whole_number("a cell", x, 0, self.size**2 - 1) for x in self.value}
+        object.__setattr__(self, "value", tuple(sorted(cells)))
+
+    @property
+    def extremes(self) -> list[tuple[int, ...]]:
+        return [each for each in (tuple(range(self.size)), ()) if each != self.value]
+
+    def widget(self) -> ipywidgets.ValueWidget:
+        from rarestrat.views.painter import Painter  # slow to import
+
+        return Painter(value=self.value, size=self.size)
+
+
+Control = Slider | Steps | Choice | Choices | Button | Paint
 
 
 class _Counter(ipywidgets.Button, ipywidgets.ValueWidget):
     value = traitlets.Int()
 
 
-class _TickBoxes(ipywidgets.VBox, ipywidgets.ValueWidget):
+class _TickBoxes(ipywidgets.Box, ipywidgets.ValueWidget):
     def __init__(self, options: Sequence[str], value: Sequence[str]) -> None:
-        look = {"style": {"description_width": "76px"}, "layout": {"width": "98%", "margin": "0"}}
+        width = "48%" if len(options) > 8 else "98%"
+        look = {"indent": False, "layout": {"width": width, "height": "20px", "margin": "0"}}
         self._boxes = {
             option: ipywidgets.Checkbox(option in value, description=_spaced(option), **look)
             for option in options
         }
         self._setting = False
-        super().__init__(list(self._boxes.values()), value=value)
+        layout = {"flex_flow": "row wrap", "margin": "4px 0 10px 8px", "overflow": "hidden"}
+        super().__init__(list(self._boxes.values()), value=value, layout=layout)
         for box in self._boxes.values():
             box.observe(self._read_boxes, "value")
         self.observe(self._set_boxes, "value")
@@ -145,7 +194,7 @@ class _TickBoxes(ipywidgets.VBox, ipywidgets.ValueWidget):
 
 
 def _labelled(name: str) -> dict[str, Any]:
-    style = {"description_width": "76px"}
+    style = {"description_width": "92px"}
     return {"description": _spaced(name), "style": style, "layout": {"width": "98%"}}
 
 

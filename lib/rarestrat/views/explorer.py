@@ -174,7 +174,10 @@ class Explorer(ipywidgets.Box):
         with self._drawing:
             if run is not self._run:
                 return
-            self.tables, self._shown, self._progress = tables, run.settings, str(result)
+            self.tables, self._shown = tables, run.settings
+            stored = getattr(result, "stored", False)
+            self._progress = str(result).capitalize() if stored else f"Fresh run, {result}"
+            self.sheet.caption.set_text(self._progress)
             self._draw()
             self._write_status(state if run is self._run else "Updating…")
         run.pictured.set()
@@ -206,7 +209,7 @@ class Explorer(ipywidgets.Box):
         self._state = state
         lines = [f"<b>{state}</b>"]
         if self._shown:
-            lines[0] += f" Fresh run, {html.escape(self._progress)}."
+            lines[0] += f" {html.escape(self._progress)}."
             lines.append(f"Showing {_described(self._shown)}.")
         if self._pinned is not None:
             changed = {k: v for k, v in self._pinned.items() if v != self._shown.get(k)}
@@ -222,6 +225,8 @@ def exercise_explorers() -> None:
 
 def _described(settings: Mapping[str, Any]) -> str:
     def shown(value: Any) -> str:
+        if isinstance(value, tuple) and len(value) > 6:
+            return f"{len(value)} chosen"
         if isinstance(value, tuple):
             return " + ".join(map(shown, value)) or "none"
         return f"{value:.3g}" if isinstance(value, float) else str(value)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.image import AxesImage
 from matplotlib.patches import Rectangle
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from scipy import special
 
 from rarestrat.frequency import BOUNDS
@@ -31,6 +31,23 @@ def qq_panel(sheet: Sheet, key: Hashable, box: Box, tests: int) -> Panel:
 def null_line(panel: Panel, y: float) -> None:
     """What there would be without structure."""
     panel.line(panel.axes.get_xlim(), [y, y], color=style.NULL, linewidth=1, linestyle="--")
+
+
+def whiskers(
+    panel: Panel,
+    places: ArrayLike,
+    rows: pd.DataFrame,
+    estimate: str,
+    colour: str,
+    across: bool = False,
+    **look: Any,
+) -> None:
+    """Separate estimates, each with its interval, upright or `across`. They can be pinned."""
+    limits = rows[["low", "high"]].assign(gap=np.nan).to_numpy(float).ravel()
+    turn = -1 if across else 1
+    panel.line(*(np.repeat(places, 3), limits)[::turn], color=colour, linewidth=1)
+    look = {"marker": "o", "markersize": 3.2, "linestyle": "", **look}
+    panel.curves.append(panel.line(*(places, rows[estimate])[::turn], color=colour, **look))
 
 
 def class_curves(panel: Panel, table: pd.DataFrame, x: str, y: str, **look: Any) -> None:

@@ -59,10 +59,10 @@ class Panel:
             self.axes.set(**settings)
             self.axes.minorticks_off()
 
-    def title(self, letter: str, text: str) -> None:
+    def title(self, letter: str, text: str, size: float = 11) -> None:
         heading = f"{letter}   {text}".strip()
         # A given y spares matplotlib a search for a free place.
-        self.axes.set_title(heading, loc="left", y=1.0, size=11, weight="bold", parse_math=False)
+        self.axes.set_title(heading, loc="left", y=1.0, size=size, weight="bold", parse_math=False)
 
     def add(self, artist: Artist) -> None:
         """Take charge of an artist that is already on the axes."""
@@ -78,12 +78,14 @@ class Panel:
         self.add(self.axes.add_artist(line))
         return line
 
-    def band(self, x: ArrayLike, low: ArrayLike, high: ArrayLike, colour: str) -> None:
+    def band(
+        self, x: ArrayLike, low: ArrayLike, high: ArrayLike, colour: str, alpha: float = 0.2
+    ) -> None:
         x, low, high = np.asarray(x), np.asarray(low), np.asarray(high)
         outline = np.column_stack([np.r_[x, x[::-1]], np.r_[low, high[::-1]]])
         outline = outline[np.isfinite(outline).all(axis=1)]
         if len(outline):
-            self.add(self.axes.add_artist(Polygon(outline, color=colour, alpha=0.2, linewidth=0)))
+            self.add(self.axes.add_artist(Polygon(outline, color=colour, alpha=alpha, linewidth=0)))
 
     def curve(self, rows: pd.DataFrame, x: str, y: str, colour: str, **look: Any) -> None:
         """Draw an estimate with its interval, `low` to `high`. Curves can be pinned."""
@@ -117,6 +119,7 @@ class Panel:
             ghost.set(linewidth=1.6, linestyle=(0, (1, 1.2)))
             if curve.get_linestyle() == "None":  # points, which no line joins
                 ghost.set(linestyle="", marker=curve.get_marker(), markerfacecolor="none")
+                ghost.set_markersize(curve.get_markersize() + 1)
             self.axes.add_artist(ghost)
             self.pinned.append(ghost)
 
@@ -128,6 +131,8 @@ class Sheet:
         self.figure = Picture(facecolor="white")
         FigureCanvasAgg(self.figure)
         self.panels: dict[Hashable, Panel] = {}
+        look: dict[str, Any] = {"size": 7.5, "color": style.NULL, "parse_math": False}
+        self.caption = self.figure.text(0.998, 0.998, "", ha="right", va="top", **look)
 
     def begin(self, width: float, height: float) -> None:
         """Start a picture of this size, in inches. Panels stay hidden until asked for."""
@@ -152,14 +157,14 @@ class Sheet:
             panel.pin(keep)
 
 
-def hold_y(panels: Sequence[Panel], bottom: float, top: float) -> None:
+def hold_y(panels: Sequence[Panel], bottom: float, top: float, ceiling: float = np.inf) -> None:
     """Give panels these limits, and stretch them, in steps, only if a curve would leave."""
     lines = [line for panel in panels for line in panel.curves + panel.pinned]
     values = np.concatenate([[bottom, top], *(np.asarray(x.get_ydata(), float) for x in lines)])
     values = values[np.isfinite(values)]
     quarter = (top - bottom) / 4
     lowest = bottom - quarter * np.ceil((bottom - values.min()) / quarter)
-    limits = (lowest, top * 2.0 ** np.ceil(np.log2(values.max() / top)))
+    limits = (lowest, min(top * 2.0 ** np.ceil(np.log2(values.max() / top)), ceiling))
     for panel in panels:
         if limits != panel.axes.get_ylim():
             panel.axes.set_ylim(*limits)

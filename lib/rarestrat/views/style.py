@@ -28,7 +28,19 @@ CORRECTIONS = {  # label, colour
     "rare_pca": ("rare PCA", "#CC79A7"),
     "mixed_model": ("mixed model", "#332288"),
     "mixed_model_null": ("mixed model, null fit", "#44AA99"),
+    "pca_model": ("PCs in the model", "#56B4E9"),
+    "pca_permutation": ("PCs in the permutations", "#1F5FBF"),
+    "all_variant_pca": ("all-variant PCs", "#EE3377"),
+    "true_origin": ("true origin", "#999933"),
+    "spatial": ("spatial", "#CC3311"),
+    "pca_100": ("100 PCs", "#2F7FA8"),
+    "lmm_select": ("FaST-LMM-Select", "#117733"),
+    "few_copy_pca": ("PCs of 2 to 4 copies", "#AA4499"),
+    "locperm": ("LocPerm", "#EE7733"),
+    "true_risk": ("true risk", "#999933"),
+    "drop_external": ("B dropped", "#8C510A"),
 }
+POPULATIONS = ("#E69F00", "#5D3A9B")
 
 _ORDERED = LinearSegmentedColormap.from_list(
     "ordered", ["#3F1060", "#7B3FA0", "#AE7FC4", "#D4B9DA"]
@@ -37,6 +49,11 @@ _ORDERED = LinearSegmentedColormap.from_list(
 # Plain text, because mathtext is slow and cannot be parsed from two threads at once.
 EXPECTED = "Expected −log₁₀ P"
 OBSERVED = "Observed −log₁₀ P"
+
+
+def correction(name: str) -> tuple[str, str]:
+    """The label and the colour of a correction; a user's own is grey."""
+    return CORRECTIONS.get(name, (name, NULL))
 
 
 def ordered_colours(count: int) -> list[str]:

@@ -1,10 +1,12 @@
 """Which tests to run on a gene, and how each gets its P-value."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rarestrat import _seeds, _validate
 from rarestrat.association.genes import burden, exact
@@ -22,7 +24,7 @@ from rarestrat.association.genes.permutation import (
 )
 from rarestrat.association.genes.samplers import Chain, Projected, Sampler, is_confounded
 from rarestrat.association.genes.scores import WEIGHTINGS, Scores, Statistic
-from rarestrat.association.genes.shuffles import Refit, Shuffle
+from rarestrat.association.genes.shuffles import GivenShuffles, Refit, Shuffle, checked_donors
 from rarestrat.association.genes.skat import Podkat, Skat
 from rarestrat.association.genes.skat_o import SkatO
 from rarestrat.association.genes.urn import RescaledUrn, Urn
@@ -41,6 +43,7 @@ PAPER_TESTS = (
 PAPER_RULE = Adaptive()
 _AUTO_RULE = Rule(hits=256, most=64_000)
 _SPLIT_BELOW = 1e-3
+Permutations = int | Adaptive | NDArray[Any] | None
 _FIXED = ("flat", "beta", "maf", "custom")
 
 
@@ -110,7 +113,10 @@ class Test:
 
 
 class Analysis:
-    """The tests of a study, checked once against its trait. Call it with a gene."""
+    """The tests of a study, checked once against its trait. Call it with a gene.
+
+    With `alpha`, results only say on which side of it each P-value falls, which is quicker.
+    """
 
     def __init__(
         self,
@@ -118,8 +124,9 @@ class Analysis:
         tests: Sequence[str],
         method: str,
         scheme: str,
-        permutations: int | Adaptive | None,
+        permutations: Permutations,
         seed: _seeds.Seed,
+        alpha: float | None = None,
     ) -> None:
         self.null, self.tests = null, list(dict.fromkeys(map(Test.named, tests)))
         self._method = _validate.choice("method", method, METHODS)
@@ -146,12 +153,18 @@ class Analysis:
             for test in self.tests
             if self._method == "asymptotic" or (method == "paper" and test.kind in _KERNELS)
         }
-        self._rule = _AUTO_RULE
-        if not isinstance(permutations, Adaptive | None):
+        self._rule, self._alpha, self._donors = _AUTO_RULE, alpha, None
+        if np.ndim(permutations) > 0:  # type: ignore[arg-type]
+            self._donors = checked_donors(permutations, null)
+            self._rule = Rule(PAPER_RULE.rule.hits, self._donors.shape[1])
+        elif not isinstance(permutations, Adaptive | None):
             count = _validate.whole_number("permutations", permutations, 1, MAX_PERMUTATIONS)
             self._rule = Rule(count + 1, count)
         elif method != "auto" and len(self._asymptotic) < len(self.tests):
             self._rule = (permutations or PAPER_RULE).rule
+        if alpha is not None:
+            hits, most = self._rule
+            self._rule = Rule(hits, min(most, math.ceil(hits / alpha)))
         # A default P-value should not change from one call to the next.
         self._seed = 0 if seed is None and method == "auto" else _seeds.fixed(seed)
 
@@ -170,12 +183,17 @@ class Analysis:
         scores, sizes = Scores(gene, self.null), (len(gene.counts), gene.n_carriers)
         results: dict[Test, GeneResult | ValueError] = {}
         resampled: dict[Test, Statistic] = {}
+
+        def result(test: Test, statistic: Statistic, estimate: Estimate) -> GeneResult:
+            reported = np.nan if self._alpha else statistic.reported()
+            return GeneResult(str(test), reported, *estimate, *sizes)
+
         for test in self.tests:
             try:
                 statistic = _KINDS[test.kind].statistic(scores, test.weighting)
                 if test in self._asymptotic:
-                    estimate = Estimate(statistic.asymptotic(), "asymptotic")
-                    results[test] = GeneResult(str(test), statistic.reported(), *estimate, *sizes)
+                    p = statistic.against(self._alpha) if self._alpha else statistic.asymptotic()
+                    results[test] = result(test, statistic, Estimate(p, "asymptotic"))
                     continue
                 if self.null.adjusted and not scores.covariance.any():
                     raise Untestable("the covariates explain every variant")
@@ -188,7 +206,7 @@ class Analysis:
                 results[test] = error
         place = (key,) if self._method == "auto" else (key, index)
         for test, estimate in self._resample(resampled, scores, place).items():
-            results[test] = GeneResult(str(test), resampled[test].reported(), *estimate, *sizes)
+            results[test] = result(test, resampled[test], estimate)
         return [results[test] for test in self.tests]
 
     def _resample(
@@ -223,6 +241,8 @@ class Analysis:
         return found
 
     def _sampler(self, scheme: str, scores: Scores) -> Sampler:
+        if self._donors is not None:
+            return GivenShuffles(scores, self._donors)
         if scheme == "urn":
             as_published = self.null.adjusted and self._method != "auto"
             return RescaledUrn(scores) if as_published else Urn(scores)

@@ -10,10 +10,9 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from rarestrat import _parallel, _seeds, _validate
-from rarestrat.association.genes.analysis import PAPER_TESTS, Analysis, GeneResult
+from rarestrat.association.genes.analysis import PAPER_TESTS, Analysis, GeneResult, Permutations
 from rarestrat.association.genes.carriers import Carriers, Gene, Untestable, read_gene
 from rarestrat.association.genes.null_model import NullModel
-from rarestrat.association.genes.permutation import Adaptive
 
 _Job = tuple[int, Any, Carriers | Exception]
 _END: Any = object()
@@ -31,7 +30,7 @@ def gene_test(
     scheme: str = "urn",
     seed: _seeds.Seed = None,
     *,
-    permutations: int | Adaptive | None = None,
+    permutations: Permutations = None,
     max_maf: float = 0.5,
 ) -> GeneResult:
     """Test the variants of one gene (individuals x variants, dosages 0 to 2) together.
@@ -51,7 +50,8 @@ def gene_test(
       quantitative trait with normal residuals it is "asymptotic".
     - "asymptotic" is the large-sample P-value. It is the fastest, and is too small when cases
       are few.
-    - "permutation" follows `permutations`: a count, or an `Adaptive` rule (the default).
+    - "permutation" follows `permutations`: a count, an `Adaptive` rule (the default), or your
+      own orders of the people, one in each row, such as `local_permutations`.
     - "paper" is as in Persyn et al.: asymptotic for the SKAT family, permutation for the rest.
 
     `scheme` is how permutations respect covariates: "urn" draws cases with their fitted odds,
@@ -86,7 +86,7 @@ def gene_tests(
     positions: Iterable[ArrayLike] | None = None,
     region_length: int | None = None,
     scheme: str = "urn",
-    permutations: int | Adaptive | None = None,
+    permutations: Permutations = None,
     max_maf: float = 0.5,
     workers: int | None = None,
 ) -> pd.DataFrame:

@@ -29,8 +29,8 @@ class NullModel:
         if np.ndim(status) == 0:
             raise ValueError(f"status must hold a value for each individual; got {status!r}")
         self.n_given = len(status)  # type: ignore[arg-type]
-        y, extra = checked_people("status", _from_words(status), covariates, self.n_given)
-        y, self.binary = _recoded(y)
+        y, extra = checked_people("status", from_words(status), covariates, self.n_given)
+        y, self.binary = recoded(y)
         people = ~np.isnan(y) & ~np.isnan(extra).any(axis=1)
         self.trait, self.n = y[people], int(people.sum())
         self.place = np.where(people, np.cumsum(people) - 1, -1)  # among those analysed
@@ -102,7 +102,7 @@ def logistic_fits(basis: Floats, statuses: Floats) -> Floats:
     return np.where(np.abs(fitted - statuses) < _CERTAIN, statuses, fitted)
 
 
-def _from_words(status: Any) -> Any:
+def from_words(status: Any) -> Any:
     values = np.asarray(status)
     if values.dtype.kind not in "OUST" or values.ndim != 1:
         return status
@@ -110,7 +110,7 @@ def _from_words(status: Any) -> Any:
     return words.map(_WORDS).to_numpy(float) if words.dropna().isin(_WORDS).all() else status
 
 
-def _recoded(y: Floats) -> tuple[Floats, bool]:
+def recoded(y: Floats) -> tuple[Floats, bool]:
     """0 and 1 for either usual coding of cases and controls, in which -9 is missing."""
     coded = np.where(y == -9, np.nan, y)
     codes = set(np.unique(coded[~np.isnan(coded)]).tolist())

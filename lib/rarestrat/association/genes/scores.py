@@ -149,6 +149,10 @@ class Statistic:
         """The large-sample P-value, for the tests that have one."""
         raise NotImplementedError
 
+    def against(self, alpha: float) -> float:
+        """`asymptotic`, or any quicker number on the same side of `alpha`."""
+        return self.asymptotic()
+
 
 @compiled
 def inverse_sd(frequency: Floats, n: int) -> Floats:

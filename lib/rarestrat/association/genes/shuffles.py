@@ -1,6 +1,8 @@
 """Free shuffles of the trait, with the null model kept or fitted again."""
 
-from functools import lru_cache
+from collections.abc import Callable
+from functools import lru_cache, partial
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,12 +33,34 @@ class Shuffle:
         swaps = max(1, round(share * len(states)))
         return _swapped(states, rng.random((states.shape[1], swaps, 2)), self.scores.null.n)
 
-    def draws(self, states: Integers) -> Draws:
+    def draws(self, states: NDArray[Any]) -> Draws:
         null = self.scores.null
         return Draws(self.scores, null.trait[states], null.residual[states])
 
     def sample(self, rng: np.random.Generator, done: int, count: int) -> Draws:
         return self.draws(self.start(rng, count))
+
+
+class GivenShuffles:
+    """Shuffles made elsewhere: `donors[person, draw]` lends that person their trait."""
+
+    def __init__(self, scores: Scores, donors: NDArray[np.int32]) -> None:
+        self._shuffle, self._donors = Shuffle(scores), donors
+
+    def sample(self, rng: np.random.Generator, done: int, count: int) -> Draws:
+        people = self._shuffle.scores.gene.people
+        return self._shuffle.draws(self._donors[people, done : done + count])
+
+
+def checked_donors(permutations: Any, null: NullModel) -> NDArray[np.int32]:
+    rows = np.asarray(permutations)
+    if null.n < null.n_given:
+        raise ValueError("with a matrix of permutations, no status or covariate may be missing")
+    if rows.shape[1:] != (null.n,) or not len(rows) or (np.sort(rows) != np.arange(null.n)).any():
+        raise ValueError(
+            f"each row of a matrix of permutations must hold the numbers 0 to {null.n - 1} once"
+        )
+    return np.ascontiguousarray(rows.T, np.int32)
 
 
 class Refit:
@@ -52,14 +76,19 @@ class Refit:
         null, parts = self.scores.null, []
         step = max(_REFIT_CALLS // null.n, 8)
         for block in range(done // step, (done + count - 1) // step + 1):
-            rows, squares = _refitted(null, self._seed, block, step)
+            rows, squares = _refits(null)(self._seed, block, step)
             some = slice(max(done - block * step, 0), done + count - block * step)
             parts.append((rows[self.scores.gene.people, some], squares[some]))
         residual, squares = (np.concatenate(x, axis=-1) for x in zip(*parts, strict=True))
         return Draws(self.scores, (residual > 0).view(np.uint8), residual, squares)
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=1)
+def _refits(null: NullModel) -> Callable[[int, int, int], tuple[Floats, Floats]]:
+    """Only the latest study's are kept, and at most 256 MB of them."""
+    return lru_cache(maxsize=256)(partial(_refitted, null))
+
+
 def _refitted(null: NullModel, seed: int, block: int, count: int) -> tuple[Floats, Floats]:
     rng = _seeds.stream(seed, "refitted shuffles", block)
     statuses = rng.permuted(np.tile(null.trait, (count, 1)), axis=1).T.copy()

@@ -47,23 +47,29 @@ class SkatO(Skat):
         # One variant, identical ones or a constant burden leave no choice to make.
         rest = total - first - (self._beside[0] ** 2 / first if size > 1 and first > 0 else 0)
         self._is_skat = min(first, rest) <= 1e-9 * total
-        stretch = np.ones(1) if self._is_skat else 1 + size * RHO / (1 - RHO)
-        self._rho = RHO[: len(stretch)]
-        self._spectra = (1 - self._rho[:, None]) * np.array(
-            [self._eigenvalues(0, first * factor, math.sqrt(factor)) for factor in stretch]
-        )
-        squares = self._spectra**2
-        self._mean, second = self._spectra.sum(axis=1), squares.sum(axis=1)
-        self._df = second**2 / np.vecdot(squares, squares)
-        self._scale = np.sqrt(second / self._df)
+        self._stretch = np.ones(1) if self._is_skat else 1 + size * RHO / (1 - RHO)
+        self._rho = RHO[: len(self._stretch)]
+        mean, second, fourth = _traces(self._diagonal, self._beside, self._stretch)
+        self._mean, self._df = (1 - self._rho) * mean, second**2 / fourth
+        self._scale = (1 - self._rho) * np.sqrt(second / self._df)
 
     def __call__(self, draws: Draws) -> Floats:
         if self._is_skat:
             return super().__call__(draws)
+        return _highest_score(self._chi_squares(draws), self._df, self._normal_scores)
+
+    def _chi_squares(self, draws: Draws) -> Floats:
         chi_squares = self.by_rho(draws)
         chi_squares *= 1 / self._scale[:, None]
         chi_squares += (self._df - self._mean / self._scale)[:, None]
-        return _highest_score(chi_squares, self._df, self._normal_scores)
+        return chi_squares
+
+    @cached_property
+    def _spectra(self) -> Floats:
+        first = self._diagonal[0]
+        return (1 - self._rho[:, None]) * np.array(
+            [self._eigenvalues(0, first * factor, math.sqrt(factor)) for factor in self._stretch]
+        )
 
     @cached_property
     def _normal_scores(self) -> Floats:
@@ -92,6 +98,14 @@ class SkatO(Skat):
             if weight:
                 log_p += weight * math.log(max(method(quantiles), least))
         return min(max(math.exp(log_p), least), len(RHO) * least, 1.0)
+
+    def against(self, alpha: float) -> float:
+        """Liu's T is well within a factor of two of T, wherever a permutation test can reach."""
+        observed = np.maximum(self._chi_squares(self.scores.observed)[:, 0], 0)
+        if (rough := special.chdtrc(self._df, observed).min()) > max(2 * alpha, 0.01):
+            return float(rough)
+        least = self.reported()
+        return self.asymptotic() if alpha / len(RHO) < least <= alpha else least
 
     def _eigenvalues(self, start: int, corner: float, factor: float) -> Floats:
         """Of the tridiagonal matrix from row `start`, with a new corner and a scaled neighbour."""
@@ -131,6 +145,26 @@ class SkatO(Skat):
 
     def _burden_slopes(self) -> Floats:
         return len(self._matrix) * self._diagonal[0] * RHO / (1 - RHO)
+
+
+@compiled
+def _traces(diagonal: Floats, beside: Floats, stretches: Floats) -> Floats:
+    """Of the first, second and fourth powers of the matrix, with its first axis stretched."""
+    traces, d, b = (
+        np.zeros((3, len(stretches))),
+        np.append(diagonal, 0.0),
+        np.zeros(len(beside) + 2),
+    )
+    b[1:-1] = beside**2
+    corner, neighbour = d[0], b[1]
+    for k, stretch in enumerate(stretches):
+        d[0], b[1] = corner * stretch, neighbour * stretch
+        for row in range(len(diagonal)):
+            square = d[row] ** 2 + b[row] + b[row + 1]
+            traces[0, k] += d[row]
+            traces[1, k] += square
+            traces[2, k] += square**2 + 2 * b[row + 1] * ((d[row] + d[row + 1]) ** 2 + b[row])
+    return traces
 
 
 @compiled

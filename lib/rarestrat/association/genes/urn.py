@@ -129,7 +129,8 @@ class RescaledUrn(Urn):
             surplus = self._chances.sum() - _totals(states)
             spread = np.sqrt(max(of_gain - with_gain**2 / variance, 0))
             squares += surplus * with_gain / variance + spread * rng.standard_normal(count)
-        squares += null.variance.sum()
+        # Near separation, the normal limit can reach below what any draw could give.
+        squares = np.maximum(squares + null.variance.sum(), _least_squares(null))
         return Draws(self.scores, states[self._carriers], residual_squares=squares)
 
 
@@ -149,6 +150,11 @@ def _gain_moments(chances: Floats) -> Floats:
 @lru_cache(maxsize=16)
 def _whole_gain_moments(null: NullModel) -> Floats:
     return _gain_moments(null.fitted)
+
+
+@lru_cache(maxsize=16)
+def _least_squares(null: NullModel) -> float:
+    return float(np.sum(np.minimum(null.fitted, 1 - null.fitted) ** 2))
 
 
 @inlined
