@@ -102,7 +102,9 @@ class Map:
 
     def _in_windows(self, values: Floats) -> Floats:
         sums = self._sums(values)
-        return np.concatenate([sums[nearest].cumsum(axis=1).ravel() for nearest, _ in self._families])
+        return np.concatenate(
+            [sums[nearest].cumsum(axis=1).ravel() for nearest, _ in self._families]
+        )
 
     def _members(self, window: int) -> NDArray[np.intp]:
         for nearest, _ in self._families:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import pandas as pd
 
 from rarestrat import _validate
-from rarestrat.checks import corrections, inflation, structure
+from rarestrat.checks import corrections, inflation, populations, rates, structure
 from rarestrat.checks.claims import Claim
 
 _CLAIMS = {
@@ -20,6 +20,14 @@ _CLAIMS = {
     "figS5_fst": structure.figure_s5,
     "figS6_high_migration": inflation.figure_s6,
     "figS7_risk_patches": inflation.figure_s7,
+    "fig1_design": populations.figure_1,
+    "fig2_fst": populations.figure_2,
+    "fig3_type_i_error": rates.figure_3,
+    "fig4_power": rates.figure_4,
+    "figS1_pca": populations.figure_s1,
+    "figS2_no_stratification": rates.figure_s2,
+    "figS3_more_pcs": rates.figure_s3,
+    "figS4_sample_size": rates.figure_s4,
 }
 
 

@@ -23,7 +23,7 @@ def reference(name: str) -> dict[str, Any]:
 def rows(table: pd.DataFrame, **where: Any) -> pd.DataFrame:
     keep = np.ones(len(table), bool)
     for column, wanted in where.items():
-        keep &= (table[column] == wanted).to_numpy()
+        keep &= table[column].isin(wanted if isinstance(wanted, list) else [wanted]).to_numpy()
     return table[keep]
 
 
@@ -31,6 +31,11 @@ def value(table: pd.DataFrame, column: str, **where: Any) -> float:
     """The value in the one matching row. Without such a row it is NaN, which fails any claim."""
     found = rows(table, **where)[column]
     return float(found.iloc[0]) if len(found) == 1 else np.nan
+
+
+def allowance(error: float, replicates: float, full: int) -> float:
+    """Four times the part of a standard error that a run of `full` replicates would not have."""
+    return 4 * error * np.sqrt(max(1 - replicates / full, 0))
 
 
 def standard_error(table: pd.DataFrame, **where: Any) -> float:
