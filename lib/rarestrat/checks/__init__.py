@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import pandas as pd
 
 from rarestrat import _validate
-from rarestrat.checks import corrections, inflation, populations, rates, structure
+from rarestrat.checks import beyond, corrections, inflation, populations, rates, structure
 from rarestrat.checks.claims import Claim
 
 _CLAIMS = {
@@ -28,6 +28,10 @@ _CLAIMS = {
     "figS2_no_stratification": rates.figure_s2,
     "figS3_more_pcs": rates.figure_s3,
     "figS4_sample_size": rates.figure_s4,
+    "figB1_local_risk": beyond.figure_b1,
+    "figB2_all_variant_pca": beyond.figure_b2,
+    "figB3_scoreboard": beyond.figure_b3,
+    "figB4_exome_wide": beyond.figure_b4,
 }
 
 

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 @dataclass(frozen=True)
 class Claim:
-    source: str  # "paper", "reference" (independent code) or "stored" (our own earlier run)
+    source: str  # "paper", "reference" (independent code), "target" or "stored" (our earlier run)
     text: str
     ours: float
     low: float = -math.inf
