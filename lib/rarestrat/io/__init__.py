@@ -1,0 +1,1 @@
+"""Users' genotype files, sample tables and regions."""
