@@ -1,5 +1,5 @@
 # Every target sets up what it needs. Pass options as in: make figures ARGS="--scale paper"
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 UV := .tools/bin/uv
 BIN := .venv/bin
 SYNC := $(UV) sync --frozen --inexact --python $(PYTHON)
@@ -34,7 +34,7 @@ lock: $(UV)
 	$(UV) lock
 
 $(UV):
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "rarestrat needs Python 3.11 or newer; try: make PYTHON=python3.12")'
+	@command -v $(PYTHON) >/dev/null || { echo "rarestrat needs $(PYTHON). If it has another name, try: make PYTHON=NAME"; exit 1; }
 	$(PYTHON) -m venv .tools
 	.tools/bin/python -m pip install --quiet "uv==0.14.*"
 

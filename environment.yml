@@ -3,7 +3,7 @@ name: rarestrat
 channels:
   - conda-forge
 dependencies:
-  - python>=3.11,<3.14
+  - python=3.14
   - pip
   - pip:
       - -e .[test]

@@ -4,11 +4,9 @@ A matrix is individuals x variants, dense or sparse, and counts alleles: 0 or 1 
 if diploid. NaN is a missing call, and stands for the mean of the variant's other calls.
 """
 
-from __future__ import annotations
-
 import copy
 from collections.abc import Callable, Iterator
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,8 +15,6 @@ from numpy.typing import NDArray
 
 from rarestrat import _parallel, _validate
 from rarestrat._block import Block
-
-Result = TypeVar("Result")
 
 _CALLS_PER_BLOCK = 1_000_000
 
@@ -53,7 +49,7 @@ class Calls:
         raw = self._by_variant[rows]
         return Block(raw if self._people is None else raw[:, self._people])
 
-    def map(
+    def map[Result](
         self, work: Callable[[Block], Result], *, pieces: int = 1, width: int = 64
     ) -> Iterator[Result]:
         """Apply `work` to each of at least `pieces` blocks, on all cores, in order.

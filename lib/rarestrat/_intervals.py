@@ -25,7 +25,7 @@ def mean_margin(replicates: Floats) -> Floats:
     return special.stdtrit(count - 1, 0.975) * replicates.std(axis=0, ddof=1) / np.sqrt(count)
 
 
-def with_limits(name: str, estimate: Floats, margin: Floats) -> dict[str, Floats]:
+def with_limits(name: str, estimate: Floats | float, margin: Floats) -> dict[str, Floats]:
     """The three columns of an estimate."""
     estimate, margin = np.ravel(estimate), np.ravel(margin)
     return {name: estimate, "low": estimate - margin, "high": estimate + margin}

@@ -9,16 +9,13 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache, partial
 from itertools import chain, islice
-from typing import Any, TypeVar
+from typing import Any
 
 import numba
 import threadpoolctl
 from tqdm.auto import tqdm
 
 from rarestrat import _validate
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 _TIMED_SECONDS, _WORTH_PROCESSES, _CHUNK_SECONDS = 0.1, 4.0, 0.2
 _PATIENCE_SECONDS = 0.02  # between looks at whether anyone still wants a result
@@ -68,7 +65,7 @@ def _blas_libraries() -> Any:
 _blas = _Blas()
 
 
-def in_order(
+def in_order[Item, Result](
     work: Callable[[Item], Result], items: Iterable[Item], workers: int | None = None
 ) -> Iterator[Result]:
     """Yield `work(item)` for each item, from threads that stay only a little ahead.
@@ -94,7 +91,7 @@ def in_order(
         pool.shutdown(wait=False, cancel_futures=True)
 
 
-def in_processes(
+def in_processes[Item, Result](
     work: Callable[[Item], Result],
     items: Iterable[Item],
     total: int | None = None,
@@ -135,16 +132,16 @@ def process_pool(workers: int) -> Any:
     return loky.get_reusable_executor(workers, timeout=60, env=one_thread)
 
 
-def progress(items: Iterable[Item] | None = None, **options: Any) -> Any:
+def progress[Item](items: Iterable[Item] | None = None, **options: Any) -> Any:
     """A bar that appears only if the work takes a while, and then only where someone can see it."""
     return tqdm(items, delay=2, leave=False, disable=None, **options)
 
 
-def _each(work: Callable[[Item], Result], items: list[Item]) -> list[Result]:
+def _each[Item, Result](work: Callable[[Item], Result], items: list[Item]) -> list[Result]:
     return [work(item) for item in items]
 
 
-def ahead(
+def ahead[Item, Result](
     submit: Callable[[Item], Future[Result]], items: Iterable[Item], workers: int
 ) -> Iterator[Result]:
     """Results in order, with only enough submitted to keep the workers busy."""
@@ -179,6 +176,6 @@ def spans(count: int, step: int) -> Iterator[range]:
     return (range(start, min(start + step, count)) for start in range(0, count, step))
 
 
-def last(results: Iterable[Result]) -> Result:
+def last[Result](results: Iterable[Result]) -> Result:
     """Run a stream of ever better results to its end."""
     return deque(results, maxlen=1)[0]

@@ -39,7 +39,7 @@ def load(key: str) -> Arrays | None:
     try:
         with (cache_folder() / f"{key}{_CHUNK}").open("rb") as file, np.load(file) as stored:
             arrays = dict(stored)
-    except (OSError, ValueError, EOFError, RuntimeError, zipfile.BadZipFile):
+    except OSError, ValueError, EOFError, RuntimeError, zipfile.BadZipFile:
         return None
     names = arrays.pop("names", None)
     return arrays if names is not None and list(arrays) == names.tolist() else None

@@ -1,7 +1,5 @@
 """Who is analysed, and the null regression of their trait on their covariates."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

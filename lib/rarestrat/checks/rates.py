@@ -27,7 +27,7 @@ class Rate:
     mean: float
     extra: float
 
-    def __sub__(self, other: "Rate") -> "Rate":
+    def __sub__(self, other: Rate) -> Rate:
         return Rate(self.mean - other.mean, math.hypot(self.extra, other.extra))
 
     def claim(self, text: str, low: float = -math.inf, high: float = math.inf) -> Claim:

@@ -1,7 +1,5 @@
 """An experiment: a simulation that can be tabulated at any point on its way."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial

@@ -34,7 +34,7 @@ def one_gene(
         table = gene_tests(
             [gene], status, tests, "permutation", seed, permutations=_FIRST_PERMUTATIONS
         )
-        cases = np.asarray(status) == np.max(status)
+        cases = np.asarray(status) == np.asarray(status).max()
         variants = pd.DataFrame(
             {
                 "position": gene.positions,

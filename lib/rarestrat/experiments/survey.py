@@ -94,7 +94,9 @@ def survey(
         yield Progress.counted(0, sum(sizes), "genes", nothing)
         with chunks.workers(scheduler) as workers:
             expected, _ = Panel().law(pool, Cohort(size, size, 1), workers)
-            for done, batches in running_batches(map(tally, pool.chunks(genes, workers), sizes)):
+            for done, batches in running_batches(
+                map(tally, pool.chunks(genes, workers), sizes, strict=False)
+            ):
                 so_far = partial(tables, batches, done, expected)
                 yield Progress.counted(done, sum(sizes), "genes", so_far)
 

@@ -1,7 +1,5 @@
 """A figure's folder: the picture, a CSV for each table, and run.json, which says what made it."""
 
-from __future__ import annotations
-
 import json
 import tempfile
 from collections.abc import Iterator, Mapping

@@ -47,9 +47,7 @@ class Runner:
         self._kernels: list[AsyncKernelManager] = []
         self._stopping = threading.Event()
 
-    def run(
-        self, plan: Mapping[FigureNotebook, dict[str, Any]], jobs: int
-    ) -> Generator[Outcome, None, None]:
+    def run(self, plan: Mapping[FigureNotebook, dict[str, Any]], jobs: int) -> Generator[Outcome]:
         """Yield an outcome for each notebook, in order. Ctrl-C kills those under way."""
         books = {notebook: self._prepared(notebook) for notebook in plan}
         cells = sum(len(book.cells) + 1 for book in books.values())  # papermill adds one

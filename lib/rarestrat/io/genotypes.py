@@ -35,7 +35,9 @@ def chromosome_name(name: str) -> str:
 
 def open_files(paths: Iterable[str | Path]) -> list[Reader]:
     """A PLINK set goes by its prefix or by any of its files. Indexes are passed over."""
-    mains = [_main_file(Path(x).expanduser()) for x in paths if Path(x).suffix not in (".tbi", ".csi")]
+    mains = [
+        _main_file(Path(x).expanduser()) for x in paths if Path(x).suffix not in (".tbi", ".csi")
+    ]
     readers: list[Reader] = [
         PlinkReader(path) if path.suffix in (".bed", ".pgen") else VcfReader(path)
         for path in {path.resolve(): path for path in mains}.values()
@@ -110,7 +112,9 @@ def _in_genomic_order(
     names = {name: chromosome_name(name) for name in table["chromosome"].unique()}
     ranked = sorted(set(names.values()), key=lambda x: (not x.isdecimal(), x.zfill(20)))
     table["chromosome"] = pd.Categorical(table["chromosome"].map(names), ranked)
-    minor, major = (np.where(counts_ref, *table[x].T.values) for x in (["ref", "alt"], ["alt", "ref"]))
+    minor, major = (
+        np.where(counts_ref, *table[x].T.values) for x in (["ref", "alt"], ["alt", "ref"])
+    )
     table["turned"] = (table["copies"] == table["called"]) & (minor < major)  # a tie at 50%
     table["minor"], table["major"] = np.where(table["turned"], [major, minor], [minor, major])
     key = ["chromosome", "position", "minor", "major"]
@@ -142,7 +146,7 @@ def _usable(table: pd.DataFrame, people: int) -> tuple[pd.DataFrame, dict[str, i
 
 
 def _turned(matrix: Any, table: pd.DataFrame) -> Any:
-    """Count the other allele where they tie. Both have equally many entries, so it fits in place."""
+    """Count the other allele where they tie: both have as many entries, so it fits in place."""
     for row in np.flatnonzero(table["turned"]):
         own, calls = slice(*matrix.indptr[row : row + 2]), np.full(matrix.shape[1], 2, np.int8)
         calls[matrix.indices[own]] = np.array([2, 1, 0, _MISSING])[matrix.data[own]]

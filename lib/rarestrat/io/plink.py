@@ -40,7 +40,13 @@ class PlinkReader:
         try:
             with pgenlib.PgenReader(bytes(self.path), **size, allele_idx_offsets=offsets) as reader:
                 for start in range(0, len(table), rows):
-                    sites = list(map(Site, *(column[start : start + rows] for column in columns)))
+                    sites = list(
+                        map(
+                            Site,
+                            *(column[start : start + rows] for column in columns),
+                            strict=True,
+                        )
+                    )
                     calls = np.empty((len(sites), len(self.ids)), np.int8)
                     reader.read_range(start, start + len(sites), calls)
                     for row in np.flatnonzero(alts.to_numpy()[start : start + rows] > 1):

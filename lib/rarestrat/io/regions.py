@@ -13,7 +13,8 @@ def read_regions(path: str | Path) -> pd.DataFrame:
 
     Rows that share a name, such as a gene's exons, are tested together.
     """
-    path, regions = text.existing(path), []
+    path = text.existing(path)
+    regions: list[tuple[str, str, int, int]] = []
     for line, row in text.read_rows(path)[0].items():
         is_region = len(row) >= 3 and row[1].isdecimal() and row[2].isdecimal()
         is_title = not regions and not any(cell.isdecimal() for cell in row[1:2])

@@ -41,9 +41,7 @@ class People:
     coordinates: NDArray[np.float64] | None = None
 
 
-def read_people(
-    path: str | Path, genotyped: Sequence[str], asked: dict[str, list[str]]
-) -> People:
+def read_people(path: str | Path, genotyped: Sequence[str], asked: dict[str, list[str]]) -> People:
     """`asked` names the columns for the roles id, group, trait, covariates and coordinates."""
     path = text.existing(path)
     table = _table(path, [name for names in asked.values() for name in names])
@@ -147,7 +145,11 @@ def _joined(
         )
     alone = {"table": listed[~listed.isin(known)], "genotypes": known[~known.isin(listed)]}
     pairs = [(name, place) for place, names in alone.items() for name in sorted(names)]
-    return table.loc[ids.index], ids.to_numpy(object), pd.DataFrame(pairs, columns=["id", "only_in"])
+    return (
+        table.loc[ids.index],
+        ids.to_numpy(object),
+        pd.DataFrame(pairs, columns=["id", "only_in"]),
+    )
 
 
 def _labels(cells: pd.Series) -> pd.Series:

@@ -4,13 +4,11 @@ Genealogy number k depends on the lattice, the seed and k alone. A longer collec
 begins with the shorter one, and neither workers nor chunks change a result.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,7 +22,6 @@ if TYPE_CHECKING:
 
     from rarestrat.simulate.lattice import Lattice
 
-Result = TypeVar("Result")
 
 MAX_GENEALOGIES = 100_000_000
 EVENTS_PER_CHUNK = 1_000_000  # about 10 ms: cheap to hand out, and quick to abandon
@@ -64,7 +61,9 @@ class Genealogies:
     def __repr__(self) -> str:
         return f"{self.lattice!r}.genealogies({self.count}, seed={self.seed})"
 
-    def map(self, work: Callable[[Chunk], Result], workers: int | None = None) -> Iterator[Result]:
+    def map[Result](
+        self, work: Callable[[Chunk], Result], workers: int | None = None
+    ) -> Iterator[Result]:
         """Apply `work` to each chunk in turn, on all cores, and yield its results in order."""
         n, demes = self.lattice.n_individuals, self.lattice.size**2
         rough_events = 3 * n + (1.2 + 4 * self.lattice.migration) * demes * math.log(n)

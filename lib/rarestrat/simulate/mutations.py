@@ -3,10 +3,8 @@
 Every genealogy gives the same number of loci, whatever its total length, as in the paper.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import scipy.sparse
@@ -18,7 +16,6 @@ from rarestrat._compile import compiled
 if TYPE_CHECKING:
     from rarestrat.simulate.genealogies import Chunk, Genealogies
 
-Result = TypeVar("Result")
 
 MAX_CALLS = 8 * 10**9  # individuals x variants
 MAX_VARIANTS = 10**8
@@ -56,7 +53,7 @@ def genotypes(
     return by_variant.T
 
 
-def map_variants(
+def map_variants[Result](
     trees: Genealogies,
     work: Callable[[Any], Result],
     loci: int,

@@ -4,8 +4,6 @@ Sizes are diploid and times are generations ago. The world's history is cosi's "
 (Schaffner et al. 2005), from its parameter file. Persyn et al. add A and B, which leave Europe.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 from dataclasses import KW_ONLY, dataclass

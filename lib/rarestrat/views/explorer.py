@@ -22,7 +22,7 @@ from rarestrat.views.sheet import Plot, Sheet, Tables
 FIRST_PICTURE_SECONDS = 0.015  # of simulation before anything is drawn
 REDRAW_SECONDS = 0.5
 
-_open_explorers: "weakref.WeakSet[Explorer]" = weakref.WeakSet()
+_open_explorers: weakref.WeakSet[Explorer] = weakref.WeakSet()
 
 
 @dataclass

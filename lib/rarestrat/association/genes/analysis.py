@@ -90,7 +90,7 @@ class Test:
     weighting: str
 
     @classmethod
-    def named(cls, name: str) -> "Test":
+    def named(cls, name: str) -> Test:
         """From a name such as "skat_o:beta"."""
         kind, colon, weighting = str(name).partition(":")
         kind = _validate.choice("test", kind, _KINDS)

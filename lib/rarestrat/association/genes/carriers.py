@@ -1,7 +1,5 @@
 """A gene as its carriers. Everything after this follows them, and not the size of the sample."""
 
-from __future__ import annotations
-
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
 from typing import Any

@@ -1,7 +1,5 @@
 """A gene set against a trait: each variant's score, for the real trait or for many drawn ones."""
 
-from __future__ import annotations
-
 from functools import cached_property
 from typing import Any
 

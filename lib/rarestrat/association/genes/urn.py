@@ -73,7 +73,7 @@ class Urn:
         (others, conditional), parts, found = self._reserve, [], 0
         chances = self._chances[: len(self._chances) - len(conditional)]
         variance = self.scores.null.variance.sum()
-        kept = np.sqrt(max(variance - chances @ (1 - chances), 0.16) / max(variance, 0.16))
+        kept = np.sqrt(np.maximum(variance - chances @ (1 - chances), 0.16) / max(variance, 0.16))
         while found < count:
             tries = min(int(1.1 * (count - found) / kept) + 8, 4 * count)
             cases = _bernoulli(rng.bit_generator.random_raw(len(chances)), chances, tries)
