@@ -14,6 +14,7 @@ from .cache import cache_size as cache_size
 from .cache import clear_cache as clear_cache
 from .checks import check_figure as check_figure
 from .experiments.ancestry import Panel as Panel
+from .experiments.audit import audit_cohort as audit_cohort
 from .experiments.contenders import Sample as Sample
 from .experiments.corrections import Studies as Studies
 from .experiments.corrections import compare_corrections as compare_corrections
@@ -51,9 +52,13 @@ from .experiments.variants import risk_correlations as risk_correlations
 from .experiments.variants import spatial_structure as spatial_structure
 from .experiments.verdicts import Adjustment as Adjustment
 from .frequency import frequency_class as frequency_class
+from .headless.report import write_report as write_report
 from .headless.results import load_tables as load_tables
 from .headless.results import save_figure as save_figure
 from .headless.stored import Stored as Stored
+from .io.dataset import Dataset as Dataset
+from .io.dataset import read_cohort as read_cohort
+from .io.example import example_cohort as example_cohort
 from .simulate.cohort import Cohort as Cohort
 from .simulate.cohort import Effect as Effect
 from .simulate.genealogies import Genealogies as Genealogies
@@ -79,6 +84,7 @@ from .structure.relatedness import pca as pca
 from .structure.spatial import allele_sharing as allele_sharing
 from .structure.spatial import morans_i as morans_i
 from .structure.weir_cockerham import weir_cockerham_fst as weir_cockerham_fst
+from .views.audit import plot_audit as plot_audit
 from .views.controls import Button as Button
 from .views.controls import Choice as Choice
 from .views.controls import Choices as Choices

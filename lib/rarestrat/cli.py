@@ -25,12 +25,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if options.command == "cache":
             return _cache(options.clear)
         signal.signal(signal.SIGTERM, signal.default_int_handler)
-        return _figures(options)
+        return _audit(options) if options.command == "audit" else _figures(options)
     except (ValueError, OSError) as error:
         print(f"rarestrat: error: {error}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
-        print("rarestrat: interrupted; unfinished figures were not written", file=sys.stderr)
+        print("rarestrat: interrupted; unfinished results were not written", file=sys.stderr)
         return 130
 
 
@@ -59,6 +59,34 @@ def _parser() -> argparse.ArgumentParser:
     add("--jobs", type=int, default=1, metavar="N", help="notebooks at a time (default: 1)")
     add("--scheduler", metavar="ADDRESS", help="run simulations of genes on this Dask cluster")
 
+    audit = commands.add_parser("audit", help="report on the stratification of your own cohort")
+    add = audit.add_argument
+    add("genotypes", nargs="+", metavar="GENOTYPES", help="VCF, BCF, PLINK 1 or PLINK 2 files")
+    add("--samples", required=True, metavar="TABLE", help="a row for each person")
+    add("--out", required=True, type=Path, metavar="DIR", help="where to write the report")
+    add("--id", metavar="COLUMN", help="IDs (default: IID, or else the first column)")
+    add("--group", metavar="COLUMN", help="groups (default: group, pop or population)")
+    add("--trait", metavar="COLUMN", help="the trait (default: trait, phenotype or status)")
+    add("--covariates", nargs="+", default=[], metavar="COLUMN", help="to adjust the trait for")
+    add(
+        "--coordinates",
+        nargs=2,
+        default=[],
+        metavar=("X", "Y"),
+        help="columns of places (default: x and y, or longitude and latitude)",
+    )
+    add("--regions", metavar="BED", help="genes to test (default: windows of 20 rare variants)")
+    add("--cases", metavar="GROUP", help="the group of a mock study's cases")
+    add("--controls", metavar="GROUP", help="the group of its external controls")
+    add(
+        "--external-share",
+        type=float,
+        default=0.5,
+        metavar="SHARE",
+        help="of its controls (default: 0.5)",
+    )
+    add("--seed", type=int, default=1, help="for shuffles and mock cohorts (default: 1)")
+
     cache = commands.add_parser("cache", help="show the place and the size of the cache")
     cache.add_argument("--clear", action="store_true", help="empty it")
     return parser
@@ -70,6 +98,32 @@ def _cache(clear: bool) -> int:
     if clear:
         cache.clear_cache()
     print(f"{cache.cache_size() / 1e6:,.0f} MB in {cache.cache_folder()}")
+    return 0
+
+
+def _audit(options: argparse.Namespace) -> int:
+    import rarestrat as rs
+    from rarestrat.experiments.audit import mock_study, trait
+    from rarestrat.headless.report import earlier_files
+    from rarestrat.io.dataset import open_cohort
+    from rarestrat.io.regions import read_regions
+
+    settings = {k: v for k, v in vars(options).items() if k not in ("command", "out")}
+    study = ("regions", "cases", "controls", "external_share", "seed")
+    inputs = {k: v for k, v in settings.items() if k not in study}
+    # Refuse what can be refused before the genotypes are read.
+    earlier_files(out := options.out.expanduser())
+    people = open_cohort(**inputs)[1]
+    mock_study.designed(people, options.cases, options.controls, options.external_share)
+    trait.require_testable(people)
+    if options.regions:
+        read_regions(options.regions)
+    tables = rs.audit_cohort(rs.read_cohort(**inputs), **{name: settings[name] for name in study})
+    page = rs.write_report(tables, out, settings)
+    print(*tables["verdict"]["text"], sep="\n  ")
+    if coding := people.columns.get("trait's coding"):
+        print(f"The trait's coding: {coding}.")
+    print(f"The report is {page}")
     return 0
 
 

@@ -76,6 +76,13 @@ def fst_at(migration: float) -> float:
     return float(-np.expm1(-decay * TwoPopulations.split) * drift / decay)
 
 
+def migration_at(fst: float) -> float:
+    """The rate that gives this F_ST in the paper's model; NaN if none up to 0.25 does."""
+    if not fst_at(_MIGRATION[1]) <= fst <= fst_at(_MIGRATION[0]):
+        return np.nan
+    return optimize.brentq(lambda rate: fst_at(rate) - fst, *_MIGRATION)
+
+
 def simulate_plan(
     plan: Plan,
     corrections: Sequence[str] = PLAN_CORRECTIONS,
@@ -94,8 +101,9 @@ def simulate_plan(
     fst = _validate.number("fst, for a simulation,", plan.fst, *map(fst_at, _MIGRATION[::-1]))
     people = max(TwoPopulations.people, plan.cases + plan.controls, plan.external)
     _validate.whole_number("the people of one population", people, 1, _MOST_PEOPLE)
-    migration = optimize.brentq(lambda rate: fst_at(rate) - fst, *_MIGRATION)
-    pool = Pool(TwoPopulations(float(f"{migration:.3g}"), people=people), _seeds.fixed(seed))
+    pool = Pool(
+        TwoPopulations(float(f"{migration_at(fst):.3g}"), people=people), _seeds.fixed(seed)
+    )
     keys = keyed(correction=names, test=TESTS, measure=MEASURES)
     causal = max(sum(pool.sizes(genes)) // 4, 1)
     planned = len(names) * (2 * len(pool.sizes(genes)) + len(pool.sizes(causal)))

@@ -23,7 +23,7 @@ Floats = NDArray[np.float64]
 _THEORY_DRAWS = 199
 
 
-def limiting_r2(people: float, share: float, fst: Any, markers: float) -> Any:
+def limiting_r2(people: Any, share: Any, fst: Any, markers: Any) -> Any:
     """PC1's r^2 with origin in a large sample, of which `share` is from the second population.
 
     This is Paul's (2007) limit. It is zero up to Fst = 1 / sqrt(people x markers) for equal groups.

@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from rarestrat import _validate
+from rarestrat.io.blocks import Reader
 from rarestrat.io.genotypes import open_files, read_genotypes
 from rarestrat.io.samples import People, read_people
 from rarestrat.structure.relatedness import MAX_KINSHIP_PEOPLE
@@ -38,12 +39,19 @@ def read_cohort(
     with the usual names are used: group, pop or population; trait, phenotype or status; x and y,
     or longitude and latitude.
     """
-    readers = open_files(_validate.listed("genotypes", genotypes))
     roles = {"id": id, "group": group, "trait": trait}
-    roles_of_several = {"covariates": covariates, "coordinates": coordinates}
-    asked = {k: _validate.listed(k, v) if v else [] for k, v in (roles | roles_of_several).items()}
+    readers, people = open_cohort(
+        genotypes, samples, **roles, covariates=covariates, coordinates=coordinates
+    )
+    matrix, variants, dropped = read_genotypes(readers, list(people.ids))
+    return Dataset(matrix, variants, people, dropped, [reader.path.name for reader in readers])
+
+
+def open_cohort(genotypes: Any, samples: str | Path, **roles: Any) -> tuple[list[Reader], People]:
+    """The quick part of `read_cohort`, which reads no genotype."""
+    readers = open_files(_validate.listed("genotypes", genotypes))
+    asked = {role: _validate.listed(role, names) if names else [] for role, names in roles.items()}
     people = read_people(samples, readers[0].ids, asked)
     name = "the number of people in both the table and the genotypes"
     _validate.whole_number(name, len(people.ids), 4, MAX_KINSHIP_PEOPLE)
-    matrix, variants, dropped = read_genotypes(readers, list(people.ids))
-    return Dataset(matrix, variants, people, dropped, [reader.path.name for reader in readers])
+    return readers, people

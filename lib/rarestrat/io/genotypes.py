@@ -180,5 +180,6 @@ def _minor_alleles(
                 who[filled] = place[start + person]
                 values[filled] = _MISSING if call > 2 else abs(np.int8(call) - np.int8(major))
                 filled += (call != major) & (wanted[start + person] > 0)
-        tallies[variant] = filled - first, min(copies, 2 * called - copies), called, np.int64(major)
+        minor = min(copies, 2 * called - copies)
+        tallies[variant] = filled - first, minor, np.int64(called), np.int64(major)
     return who[:filled].copy(), values[:filled].copy(), tallies

@@ -40,6 +40,10 @@ class People:
     covariates: NDArray[np.float64] | None = None
     coordinates: NDArray[np.float64] | None = None
 
+    @property
+    def is_binary(self) -> bool:
+        return self.trait is not None and recoded(self.trait)[1]
+
 
 def read_people(path: str | Path, genotyped: Sequence[str], asked: dict[str, list[str]]) -> People:
     """`asked` names the columns for the roles id, group, trait, covariates and coordinates."""

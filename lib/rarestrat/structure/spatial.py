@@ -113,7 +113,7 @@ def allele_sharing(
     the formula of Mathieson & McVean, and it depends on the order of the people.
     """
     options = {"distances": distances, "metric": metric, "bounds": bounds, "partners": partners}
-    return _tables(genotypes, coordinates, ploidy, options)["sharing"]
+    return by_distance(genotypes, coordinates, ploidy, options)["sharing"]
 
 
 def morans_i(
@@ -130,10 +130,10 @@ def morans_i(
     Without structure its expectation is -1 / (people - 1).
     """
     options = {"distances": distances, "metric": metric, "bounds": bounds}
-    return _tables(genotypes, coordinates, ploidy, options)["morans_i"]
+    return by_distance(genotypes, coordinates, ploidy, options)["morans_i"]
 
 
-def _tables(
+def by_distance(
     genotypes: Any, coordinates: ArrayLike, ploidy: int | None, options: dict[str, Any]
 ) -> dict[str, pd.DataFrame]:
     _validate.same_order(genotypes=genotypes, coordinates=coordinates)

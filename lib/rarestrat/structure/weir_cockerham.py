@@ -27,22 +27,28 @@ def variance_components(genotypes: Any, groups: ArrayLike) -> Floats:
     calls = Calls(genotypes, 2).require_genotypes()
     codes = group_numbers(groups, calls.n, 2)
     members = np.eye(codes.max() + 1)[codes]
+    return np.sum(list(calls.map(lambda x: summed_components(group_counts(x, members)))), axis=0)
 
-    def summed(block: Block) -> Floats:
-        genotypes, missing = block.matrix(), block.missing()
-        n = np.tile(members.sum(axis=0), (block.size, 1))
-        if missing is not None:
-            genotypes, n = genotypes - genotypes * missing, n - missing @ members
-        counts, heterozygotes = genotypes @ members, (genotypes == 1) @ members
-        usable = (n > 0).all(axis=1) & (n.mean(axis=1) > 1)
-        n, counts, heterozygotes = n[usable], counts[usable], heterozygotes[usable]
-        r, everyone = members.shape[1], n.sum(axis=1)
-        mean_n, effective_n = everyone / r, (everyone - (n**2).sum(axis=1) / everyone) / (r - 1)
-        p, h = counts.sum(axis=1) / (2 * everyone), heterozygotes.sum(axis=1) / everyone
-        s2 = (n * (counts / (2 * n) - p[:, None]) ** 2).sum(axis=1) / ((r - 1) * mean_n)
-        within = p * (1 - p) - (r - 1) / r * s2
-        a = mean_n / effective_n * (s2 - (within - h / 4) / (mean_n - 1))
-        b = mean_n / (mean_n - 1) * (within - (2 * mean_n - 1) / (4 * mean_n) * h)
-        return np.array([a.sum(), (a + b + h / 2).sum()])
 
-    return np.sum(list(calls.map(summed)), axis=0)
+def group_counts(block: Block, members: Floats) -> Floats:
+    """Calls, copies and heterozygotes, each as groups x variants. `members` is people x groups."""
+    genotypes, missing = block.matrix(), block.missing()
+    n = np.tile(members.sum(axis=0), (block.size, 1))
+    if missing is not None:
+        genotypes, n = genotypes - genotypes * missing, n - missing @ members
+    return np.array([n.T, (genotypes @ members).T, ((genotypes == 1) @ members).T])
+
+
+def summed_components(counts: Floats) -> Floats:
+    """`variance_components`, from `group_counts`. Axes after the groups' are kept but the last."""
+    n, copies, heterozygotes = counts
+    usable = (n > 0).all(axis=0) & (n.mean(axis=0) > 1)
+    n, r = np.where(usable, n, 2), len(n)
+    everyone = n.sum(axis=0)
+    mean_n, effective_n = everyone / r, (everyone - (n**2).sum(axis=0) / everyone) / (r - 1)
+    p, h = copies.sum(axis=0) / (2 * everyone), heterozygotes.sum(axis=0) / everyone
+    s2 = (n * (copies / (2 * n) - p) ** 2).sum(axis=0) / ((r - 1) * mean_n)
+    within = p * (1 - p) - (r - 1) / r * s2
+    a = mean_n / effective_n * (s2 - (within - h / 4) / (mean_n - 1))
+    b = mean_n / (mean_n - 1) * (within - (2 * mean_n - 1) / (4 * mean_n) * h)
+    return np.sum([a, a + b + h / 2], axis=-1, where=usable)

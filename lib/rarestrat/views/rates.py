@@ -68,7 +68,7 @@ def plot_rates(
         loc="upper left",
         bbox_to_anchor=place_of_legend,
         bbox_transform=sheet.figure.transFigure,
-        ncols=len(each) if len(each) != 5 else 3,
+        ncols=len(each) if len(each) not in (5, 6) else 3,
         borderaxespad=0,
         columnspacing=1,
         handletextpad=0.2,

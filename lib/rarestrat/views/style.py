@@ -38,6 +38,8 @@ CORRECTIONS = {  # label, colour
     "few_copy_pca": ("PCs of 2 to 4 copies", "#AA4499"),
     "locperm": ("LocPerm", "#EE7733"),
     "true_risk": ("true risk", "#999933"),
+    "shuffled": ("shuffled trait", "#AAAAAA"),
+    "no_external": ("no external controls", "#8C510A"),
     "drop_external": ("B dropped", "#8C510A"),
 }
 POPULATIONS = ("#E69F00", "#5D3A9B")
