@@ -4,7 +4,7 @@ import importlib
 import sys
 from pathlib import Path
 
-GROUPS = ("engine", "scan", "genes", "two_populations", "notebooks", "controls")
+GROUPS = ("engine", "scan", "genes", "two_populations", "audit", "notebooks", "controls")
 
 
 def main() -> int:

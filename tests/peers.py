@@ -6,6 +6,8 @@ import msprime
 import numpy as np
 import pandas as pd
 
+from cohort_files import bed_bytes
+
 
 def adjacency(size):
     cells = np.argwhere(np.ones((size, size)))
@@ -27,11 +29,8 @@ def msprime_genealogies(lattice, count, seed):
 
 def write_plink(stem, genotypes, trait):
     """Diploid calls as .bed, .bim and .fam. Allele A is the counted one; NaN is missing."""
-    n, m = genotypes.shape
-    codes = np.zeros((m, -(-n // 4) * 4), np.uint8)
-    codes[:, :n] = np.array([3, 2, 0, 1], np.uint8)[np.nan_to_num(genotypes.T, nan=3).astype(int)]
-    packed = codes[:, 0::4] | codes[:, 1::4] << 2 | codes[:, 2::4] << 4 | codes[:, 3::4] << 6
-    stem.with_suffix(".bed").write_bytes(b"\x6c\x1b\x01" + packed.tobytes())
+    m = genotypes.shape[1]
+    stem.with_suffix(".bed").write_bytes(bed_bytes(np.nan_to_num(genotypes.T, nan=-9).astype(int)))
     stem.with_suffix(".bim").write_text("".join(f"1 v{j} 0 {j + 1} A G\n" for j in range(m)))
     people = (f"p{i} p{i} 0 0 0 {value:.17g}\n" for i, value in enumerate(trait))
     stem.with_suffix(".fam").write_text("".join(people))

@@ -9,7 +9,7 @@ import pandas as pd
 from rarestrat import _seeds
 from rarestrat.simulate.lattice import Lattice
 
-_SIZE, _PER_DEME, _CHROMOSOMES, _VARIANTS = 10, 6, 20, 600
+_SIZE, _PER_DEME, _CHROMOSOMES, _VARIANTS = 10, 6, 20, 800
 
 
 def example_cohort(folder: str | Path, seed: _seeds.Seed = 1) -> tuple[Path, Path]:
@@ -22,7 +22,7 @@ def example_cohort(folder: str | Path, seed: _seeds.Seed = 1) -> tuple[Path, Pat
     vcf, table = folder / "example.vcf.gz", folder / "example.csv"
     if existing := [path for path in (vcf, table) if path.exists()]:
         raise ValueError(f"{existing[0]} exists already, and is kept; choose another folder")
-    grid = Lattice(_SIZE, 2 * _PER_DEME, migration=0.1)
+    grid = Lattice(_SIZE, 2 * _PER_DEME, migration=2)
     alleles = grid.genealogies(_CHROMOSOMES * _VARIANTS, seed).genotypes(1, seed)
     x, y = (grid.coordinates[::2] - grid.coordinates.min()).T
     noise = _seeds.stream(seed, "trait").standard_normal(len(x))

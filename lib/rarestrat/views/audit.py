@@ -150,7 +150,7 @@ def _fst(tables: Tables, sheet: Sheet) -> None:
 def _pcs(tables: Tables, sheet: Sheet) -> None:
     table = tables["pcs"]
     groups = list(table.groupby("group" if "group" in table else np.full(len(table), "")))
-    colours = [*style.POPULATIONS, *matplotlib.color_sequences["petroff10"]][:7]
+    colours = matplotlib.color_sequences["petroff10"]
     sheet.begin(10.2, 4.1)
     for column, (name, label) in enumerate(_PANELS.items()):
         if f"{name}_pc2" not in table:
@@ -165,7 +165,7 @@ def _pcs(tables: Tables, sheet: Sheet) -> None:
         panel.title("", f"PCs from {label}")
         for order, (group, rows) in enumerate(groups):
             look = {
-                "marker": "o^sDv"[order // 7 % 5],
+                "marker": "o^sDv"[order // 10 % 5],
                 "markersize": 2.5,
                 "markeredgewidth": 0,
                 "linestyle": "",
@@ -173,7 +173,7 @@ def _pcs(tables: Tables, sheet: Sheet) -> None:
             panel.line(
                 rows[x],
                 rows[y],
-                color=colours[order % 7],
+                color=colours[order % 10],
                 label=_short(group),
                 rasterized=True,
                 **look,

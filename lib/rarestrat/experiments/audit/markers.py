@@ -124,11 +124,16 @@ class Markers:
         count, others = self.count(panel), rest.count(panel)
         if not 0 < others < count:
             return count
-        some = thinned(np.arange(self.calls.n), 2000)
-        whole = self.kinship(panel, some)
-        strays = (whole - rest.kinship(panel, some))[np.triu_indices(len(some), 1)]
-        by_chance = whole.diagonal().mean() ** 2 * (1 / others - 1 / count)
-        return count * by_chance / max(float(strays.var()), by_chance)
+        whole, part = (x.sums[: 1 + (panel == "all")] for x in (self, rest))
+        squares = 0.0
+        for span in _parallel.spans(self.calls.n, 256):
+            rows = slice(span.start, span.stop)
+            strays = sum(
+                x[rows] / count - y[rows] / others for x, y in zip(whole, part, strict=True)
+            )
+            squares += float(np.sum(np.square(strays)))
+        by_chance = (float(sum(map(np.trace, whole))) / count) ** 2 * (1 / others - 1 / count)
+        return count * by_chance / max(squares, by_chance, 1e-12)
 
     def tables(self) -> Tables:
         people, n = self.data.people, self.calls.n

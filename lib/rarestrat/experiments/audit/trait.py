@@ -126,5 +126,6 @@ def _summaries(p: dict[str, Floats], shuffled: Floats, kinds: NDArray[np.str_]) 
                 found, by_chance, nominal = leave_one_out(np.array([x.sum(1) for x in runs])).T
                 limits = jackknifed("inflation", ratio(found, np.maximum(by_chance, nominal)))
                 rates.append(pd.DataFrame({**keys, "alpha": alpha, **limits, "variants": count}))
+    rates = [table.assign(low=table["low"].clip(lower=0)) for table in rates]
     both = {"qq": curves, "inflation": rates}
     return {name: pd.concat(parts, ignore_index=True) for name, parts in both.items() if parts}

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+import numpy as np
 import pandas as pd
 
 from rarestrat.experiments.experiment import Tables
@@ -57,7 +58,8 @@ def verdict(tables: Tables) -> pd.DataFrame:
 
 
 def _above(rows: pd.DataFrame, column: str, null: float | pd.Series) -> pd.Series:
-    return rows[column] - null > _MARGINS * (rows[column] - rows["low"])
+    margin = np.maximum(rows[column] - rows["low"], (rows["high"] - rows["low"]) / 2)
+    return rows[column] - null > _MARGINS * margin
 
 
 def _rare(table: pd.DataFrame) -> pd.DataFrame:
@@ -160,7 +162,11 @@ def _mock_study(tables: Tables) -> Iterator[Line]:
     rows = tables["mock_study"].query("test == 'skat_o'").set_index("correction")
     base, plain = rows.loc["no_external"], rows.loc["none"]
     if plain["genes"] < 500 or plain["distinct_genes"] < 50:
-        yield "next step", f"The mock study has {plain['distinct_genes']:,} genes, too few to tell."
+        yield (
+            "next step",
+            f"The mock study has only {plain['genes']:,} tests of {plain['distinct_genes']:,} "
+            "genes, which is too few to tell.",
+        )
         return
     yield (
         "evidence",
@@ -173,8 +179,8 @@ def _mock_study(tables: Tables) -> Iterator[Line]:
     working = [x for x in _REMEDIES if x in rows.index and rows.loc[x, "rate"] <= 0.06]
     if not raised["none"]:
         text = (
-            f"No excess shows with {plain['cases']:,} cases. Bias grows with a study's size and "
-            "at stricter thresholds, so put this pair's F_ST into plan_study before borrowing."
+            f"No excess shows with {plain['cases']:,} cases, but bias grows with a study's size "
+            "and at stricter thresholds. If you borrow these controls, correct for origin."
         )
     elif working:
         text = (
