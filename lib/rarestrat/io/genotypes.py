@@ -113,7 +113,7 @@ def _in_genomic_order(
     ranked = sorted(set(names.values()), key=lambda x: (not x.isdecimal(), x.zfill(20)))
     table["chromosome"] = pd.Categorical(table["chromosome"].map(names), ranked)
     minor, major = (
-        np.where(counts_ref, *table[x].T.values) for x in (["ref", "alt"], ["alt", "ref"])
+        np.where(counts_ref, *table[x].to_numpy(object).T) for x in (["ref", "alt"], ["alt", "ref"])
     )
     table["turned"] = (table["copies"] == table["called"]) & (minor < major)  # a tie at 50%
     table["minor"], table["major"] = np.where(table["turned"], [major, minor], [minor, major])

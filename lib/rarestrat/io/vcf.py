@@ -11,6 +11,7 @@ import cyvcf2
 import numpy as np
 from numpy.typing import NDArray
 
+from rarestrat._compile import compiled
 from rarestrat.io.blocks import CALLS_PER_BLOCK, Site
 
 # The empty block that ends a whole BGZF file (SAM specification, 4.1.2).
@@ -39,8 +40,10 @@ class VcfReader:
         try:
             for record in opened:
                 place, alts = (record.CHROM, record.POS), record.ALT or ["."]
-                for alt, copies in zip(alts, _copies(record, len(alts)), strict=True):
-                    calls[len(sites)] = copies
+                alleles = _alleles(record)
+                for number, alt in enumerate(alts, 1):
+                    if _count(alleles, number, calls[len(sites)]) > len(alts):
+                        raise ValueError("a call names an allele that ALT does not list")
                     sites.append(Site(*place, record.REF, alt, record.FILTER is None))
                     if len(sites) == rows:
                         yield sites, calls
@@ -73,20 +76,27 @@ class VcfReader:
                 os.close(standard_error)
 
 
-def _copies(record: Any, alts: int) -> list[NDArray[Any]]:
-    """Of each ALT. A call with a missing allele is missing, and a haploid one is homozygous."""
+def _alleles(record: Any) -> NDArray[np.int16]:
+    """People x their one or two alleles, and then a column for phase."""
     if "GT" not in record.FORMAT:
         raise ValueError("it has no GT field, and dosages are not read")
     alleles = record.genotype.array()
     if alleles.shape[1] > 3:
         raise ValueError("a call has more than two alleles")
-    first, second = np.ascontiguousarray(alleles[:, [0, -2]].T)
-    if min(first.min(), second.min()) < 0:
-        second = np.where(second == _HAPLOID, first, second)
-    if max(first.max(), second.max()) > alts:
-        raise ValueError("a call names an allele that ALT does not list")
-    missing = _MISSING * (np.minimum(first, second) <= _NO_ALLELE).view(np.int8)
-    return [missing + (first == alt) + (second == alt) for alt in range(1, alts + 1)]
+    return alleles
+
+
+@compiled
+def _count(alleles: NDArray[np.int16], alt: int, copies: NDArray[np.int8]) -> int:
+    """Fill in `copies`, and return the highest allele. A haploid call is homozygous."""
+    highest, last = 0, alleles.shape[1] - 2
+    for person in range(len(copies)):
+        first, second = alleles[person, 0], alleles[person, last]
+        second = first if second == _HAPLOID else second
+        missing = min(first, second) <= _NO_ALLELE
+        copies[person] = _MISSING if missing else (first == alt) + (second == alt)
+        highest = max(highest, first, second)
+    return highest
 
 
 def _require_whole(path: Path) -> None:
