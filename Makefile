@@ -4,7 +4,7 @@ UV := .tools/bin/uv
 BIN := .venv/bin
 SYNC := $(UV) sync --frozen --inexact --python $(PYTHON)
 
-.PHONY: figures lab test lint benchmarks calibration lock
+.PHONY: figures lab test lint benchmarks calibration course lock
 
 figures: .venv/.installed
 	$(BIN)/rarestrat figures $(ARGS)
@@ -29,6 +29,9 @@ benchmarks: .venv/.installed-test
 
 calibration: .venv/.installed
 	$(BIN)/python benchmarks/calibration.py $(ARGS)
+
+course: .venv/.installed
+	$(BIN)/python -m rarestrat.course.handout
 
 lock: $(UV)
 	$(UV) lock

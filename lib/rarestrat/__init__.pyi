@@ -100,6 +100,8 @@ from .views.plan import plot_plan as plot_plan
 from .views.populations import plot_design as plot_design
 from .views.populations import plot_differentiation as plot_differentiation
 from .views.populations import plot_pcs as plot_pcs
+from .views.qq import plot_maps as plot_maps
+from .views.qq import plot_qq as plot_qq
 from .views.rates import plot_power as plot_power
 from .views.rates import plot_rates as plot_rates
 from .views.scores import plot_scores as plot_scores

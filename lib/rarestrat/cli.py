@@ -19,7 +19,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     options, others = parser.parse_known_args(arguments)
     try:
         if options.command == "lab":
-            return open_lab(options.folder, others)
+            return open_lab(options.folder, others, options.app)
         if others:
             parser.error(f"unrecognized arguments: {' '.join(others)}")
         if options.command == "cache":
@@ -43,11 +43,12 @@ def _parser() -> argparse.ArgumentParser:
     lab = commands.add_parser(
         "lab",
         help="open the notebooks in JupyterLab",
-        epilog="Other options go to JupyterLab; write them as --port=8890.",
+        epilog="Other options go to JupyterLab or Voila; write them as --port=8890.",
     )
     lab.add_argument(
         "folder", nargs="?", type=Path, metavar="DIR", help="work on a copy in this folder"
     )
+    lab.add_argument("--app", action="store_true", help="serve them without code, through Voila")
 
     figures = commands.add_parser("figures", help="regenerate figures without a browser")
     add = figures.add_argument

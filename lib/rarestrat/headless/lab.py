@@ -1,4 +1,4 @@
-"""Opening the notebooks in JupyterLab."""
+"""Opening the notebooks in JupyterLab, or without their code in Voila."""
 
 import os
 import shutil
@@ -11,18 +11,15 @@ from pathlib import Path
 from rarestrat.headless import catalogue
 from rarestrat.headless.kernel import jupyter_environment, private_jupyter_path
 
-START_PAGE = "notebooks/mathieson2012/fig1_inflation.ipynb"
+START_PAGE = "notebooks/00_start_here.ipynb"
 
 
-def open_lab(folder: Path | None, options: Sequence[str]) -> int:
+def open_lab(folder: Path | None, options: Sequence[str], app: bool = False) -> int:
     """Serve `folder` until the user stops the server, and return its exit code."""
     if folder is None:
         folder = Path("rarestrat-notebooks") if catalogue.INSTALLED else catalogue.ROOT
     copy_notebooks(folder)
-    command = [sys.executable, "-m", "jupyterlab", f"--ServerApp.root_dir={folder.resolve()}"]
-    command.append(f"--LabApp.default_url=/lab/tree/{START_PAGE}")
-    if hasattr(os, "geteuid") and os.geteuid() == 0:  # as in most containers
-        command.append("--allow-root")
+    command = [sys.executable, "-m", *(_voila if app else _jupyterlab)(folder.resolve())]
     with private_jupyter_path() as private:
         server = subprocess.Popen([*command, *options], env=jupyter_environment(private))
         # The terminal sends Ctrl-C to the server too, which asks before it stops.
@@ -31,9 +28,19 @@ def open_lab(folder: Path | None, options: Sequence[str]) -> int:
         return server.wait()
 
 
+def _jupyterlab(root: Path) -> list[str]:
+    as_root = hasattr(os, "geteuid") and os.geteuid() == 0  # as in most containers
+    places = [f"--ServerApp.root_dir={root}", f"--LabApp.default_url=/lab/tree/{START_PAGE}"]
+    return ["jupyterlab", *places, *["--allow-root"] * as_root]
+
+
+def _voila(root: Path) -> list[str]:
+    return ["voila", str(root)]
+
+
 def copy_notebooks(folder: Path) -> None:
-    """Add the notebooks and stored figures that `folder` lacks. Nothing is overwritten."""
-    for pattern in ("notebooks/**/[!.]*.ipynb", "figures/*/*/*.*"):
+    """Add the notebooks, stored figures and manual that `folder` lacks. Nothing is overwritten."""
+    for pattern in ("notebooks/**/[!.]*.ipynb", "figures/*/*/*.*", "docs/*.md"):
         for source in catalogue.ROOT.glob(pattern):
             target = folder / source.relative_to(catalogue.ROOT)
             if not target.exists() and source.parent.name != ".ipynb_checkpoints":
