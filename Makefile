@@ -31,7 +31,7 @@ calibration: .venv/.installed
 	$(BIN)/python benchmarks/calibration.py $(ARGS)
 
 course: .venv/.installed
-	$(BIN)/python -m rarestrat.course.handout
+	$(BIN)/python -m rarestrat.headless.handout
 
 lock: $(UV)
 	$(UV) lock

@@ -116,7 +116,7 @@ class TestFormats:
     def test_too_large_a_cohort_is_refused_before_any_genotype(self, table, tmp_path, monkeypatch):
         path = files.plink_1(tmp_path / "big", IDS, SITES, CALLS)
         path.with_suffix(".bed").write_bytes(b"")
-        monkeypatch.setattr(dataset, "MAX_KINSHIP_PEOPLE", 29)
+        monkeypatch.setattr(dataset, "MAX_PEOPLE", 29)
         with pytest.raises(ValueError, match=r"number of people.* to 29; got 30"):
             rs.read_cohort(path, table)
         monkeypatch.setattr(genotypes, "MAX_VARIANTS", 59)

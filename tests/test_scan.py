@@ -73,6 +73,11 @@ def test_genomic_control_divides_by_the_median_even_below_one(trait, inflated):
     assert_allclose(scan["p_value"], stats.chi2.sf(chi_square / factor, 1), rtol=1e-3)
 
 
+def scanned(genotypes, trait, correction, people=slice(None), **options):
+    places = np.random.default_rng(2).random((200, 2))[people]
+    return rs.association_scan(genotypes, trait, correction, coordinates=places, **options)
+
+
 @pytest.mark.parametrize("correction", rs.CORRECTIONS)
 class TestEveryCorrection:
     @pytest.mark.parametrize(
@@ -87,24 +92,22 @@ class TestEveryCorrection:
         ],
     )
     def test_the_form_of_the_matrix_changes_nothing(self, correction, form):
-        scan = rs.association_scan(form(GENOTYPES), TRAIT, correction)
-        assert_same(scan, rs.association_scan(GENOTYPES, TRAIT, correction))
+        scan = scanned(form(GENOTYPES), TRAIT, correction)
+        assert_same(scan, scanned(GENOTYPES, TRAIT, correction))
 
     def test_order_and_allele_coding_change_nothing(self, correction):
         rng = np.random.default_rng(1)
         people, variants = (rng.permutation(size) for size in GENOTYPES.shape)
-        scan = rs.association_scan(2 - GENOTYPES[people][:, variants], TRAIT[people], correction)
-        expected = rs.association_scan(GENOTYPES, TRAIT, correction).iloc[variants]
+        scan = scanned(2 - GENOTYPES[people][:, variants], TRAIT[people], correction, people)
+        expected = scanned(GENOTYPES, TRAIT, correction).iloc[variants]
         assert_same(scan.assign(beta=-scan["beta"]), expected)
 
     def test_people_with_a_missing_value_are_dropped_from_everything(self, correction):
         trait, age = TRAIT.copy(), pd.Series(AGE, dtype="Float64")
         trait[:60], age[190:] = np.nan, pd.NA
-        scan = rs.association_scan(GENOTYPES, trait, correction, covariates=age)
+        scan = scanned(GENOTYPES, trait, correction, covariates=age)
         kept = slice(60, 190)
-        expected = rs.association_scan(
-            GENOTYPES[kept], TRAIT[kept], correction, covariates=AGE[kept]
-        )
+        expected = scanned(GENOTYPES[kept], TRAIT[kept], correction, kept, covariates=AGE[kept])
         assert_same(scan, expected)
         frequency = GENOTYPES[kept].mean(axis=0) / 2
         assert_allclose(scan["maf"], np.minimum(frequency, 1 - frequency))
@@ -113,23 +116,21 @@ class TestEveryCorrection:
     def test_bad_variants_get_a_reason_and_change_no_other(self, correction):
         bad = np.zeros((200, 6))
         bad[:, 1], bad[:, 2], bad[:5, 3], bad[3, 4], bad[3, 5] = 2, np.nan, np.nan, -9, np.inf
-        scan = rs.association_scan(np.column_stack([bad, GENOTYPES]), TRAIT, correction)
+        scan = scanned(np.column_stack([bad, GENOTYPES]), TRAIT, correction)
         reasons = [reason.split(";")[0] for reason in scan["reason"][:6]]
         invalid = ["negative or infinite genotype"] * 2
         assert reasons == ["constant", "constant", "no calls", "constant", *invalid]
         assert scan[["beta", "se", "p_value"]][:6].isna().all(axis=None)
-        assert_same(scan[6:], rs.association_scan(GENOTYPES, TRAIT, correction))
+        assert_same(scan[6:], scanned(GENOTYPES, TRAIT, correction))
 
     def test_a_variant_that_a_covariate_explains_gets_a_reason(self, correction):
         covariates = np.column_stack([AGE, 3 * GENOTYPES[:, 0] + AGE, AGE, np.ones(200)])
-        scan = rs.association_scan(GENOTYPES, TRAIT, correction, covariates=covariates)
+        scan = scanned(GENOTYPES, TRAIT, correction, covariates=covariates)
         assert scan["reason"][0] == "explained by the covariates" and np.isnan(scan["p_value"][0])
-        assert_same(
-            scan, rs.association_scan(GENOTYPES, TRAIT, correction, covariates=covariates[:, :2])
-        )
+        assert_same(scan, scanned(GENOTYPES, TRAIT, correction, covariates=covariates[:, :2]))
 
     def test_a_perfect_association_has_a_tiny_positive_p_value(self, correction):
-        scan = rs.association_scan(GENOTYPES, 1.0 * GENOTYPES[:, 7], correction)
+        scan = scanned(GENOTYPES, 1.0 * GENOTYPES[:, 7], correction, test="linear")
         assert 0 < scan["p_value"][7] < 1e-30 and scan["p_value"].between(0, 1, "right").all()
 
 

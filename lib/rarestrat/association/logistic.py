@@ -2,7 +2,7 @@
 
 The normal tail is far too light for a rare variant when cases are few. The saddlepoint follows
 Dey et al. (2017): carriers enter exactly, and everyone else through a normal term. Whole genotypes
-get a continuity correction. Random effects are fitted by penalised likelihood, as in GMMAT.
+get Daniels's second continuity correction. Random effects are fitted as in GMMAT.
 """
 
 import math
@@ -97,13 +97,14 @@ def _log_p_values(
         scale = math.sqrt(independent[variant] / variance[variant])
         adjusted *= math.copysign(1, score[variant])
         rest = max(rest, 1e-9 * independent[variant])
-        one = _log_tail(adjusted, chances, rest, scale * near)
-        log_p[variant] = min(np.logaddexp(one, _log_tail(-adjusted, chances, rest, scale * far)), 0)
+        one = _log_tail(adjusted, chances, rest, scale * near, is_whole)
+        other = _log_tail(-adjusted, chances, rest, scale * far, is_whole)
+        log_p[variant] = min(np.logaddexp(one, other), 0)
     return log_p
 
 
 @compiled
-def _log_tail(weights: Floats, chances: Floats, rest: float, score: float) -> float:
+def _log_tail(weights: Floats, chances: Floats, rest: float, score: float, is_whole: bool) -> float:
     """log P(sum of weights x (Bernoulli - chances) + N(0, rest) > score)."""
     variance, most = rest, 0.0
     for k in range(len(weights)):
@@ -133,7 +134,8 @@ def _log_tail(weights: Floats, chances: Floats, rest: float, score: float) -> fl
             if not low < t < high:
                 t = (low + high) / 2
         w = math.sqrt(2 * max(t * score - cumulant, 1e-12))
-        z = w + math.log(t * math.sqrt(bend) / w) / w
+        log_t = t / 2 + math.log(-math.expm1(-t)) if is_whole else math.log(t)  # 2 sinh(t / 2)
+        z = w + (log_t + math.log(math.sqrt(bend) / w)) / w
         z = max(z, w - 1)  # at the edge of what is possible, the correction has no bound
     if z < 30:
         return math.log(math.erfc(z / math.sqrt(2)) / 2)

@@ -95,7 +95,10 @@ class Scanner:
             _validate.choice("test", test, ("auto", "linear")) == "auto"
             and pd.Series(values).nunique() > 1
         ):
-            values, binary = recoded(values)
+            try:
+                values, binary = recoded(values)
+            except ValueError as error:
+                raise ValueError(f"{error}; or for a quantity, pass test='linear'") from None
         design = null_design(values, covariates, self._calls.n, binary)
         analysed = self._latest
         if not np.array_equal(analysed.people, design.people):

@@ -11,7 +11,8 @@ from rarestrat import _validate
 from rarestrat.io.blocks import Reader
 from rarestrat.io.genotypes import open_files, read_genotypes
 from rarestrat.io.samples import People, read_people
-from rarestrat.structure.relatedness import MAX_KINSHIP_PEOPLE
+
+MAX_PEOPLE = 30_000  # an audit holds several matrices of people x people
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,5 +54,5 @@ def open_cohort(genotypes: Any, samples: str | Path, **roles: Any) -> tuple[list
     asked = {role: _validate.listed(role, names) if names else [] for role, names in roles.items()}
     people = read_people(samples, readers[0].ids, asked)
     name = "the number of people in both the table and the genotypes"
-    _validate.whole_number(name, len(people.ids), 4, MAX_KINSHIP_PEOPLE)
+    _validate.whole_number(name, len(people.ids), 4, MAX_PEOPLE)
     return readers, people

@@ -114,25 +114,23 @@ def _signs_of_structure(tables: Tables) -> Iterator[tuple[bool, str]]:
 
 
 def _trait(tables: Tables) -> Iterator[Line]:
-    if "inflation" not in tables or not len(rows := _rare(tables["inflation"])):
+    if "inflation" not in tables or not len(_rare(tables["inflation"])):
         return
-    rows = rows.assign(raised=_above(rows, "inflation", 1) & (rows["inflation"] > _LEAST_INFLATION))
-    by = rows.groupby("correction").agg(raised=("raised", "any"), high=("high", "min"))
-    plain = (
-        rows[rows["correction"] == "none"]
-        .sort_values("raised", ascending=False, kind="stable")
-        .iloc[0]
-    )
+    # A remedy must serve low frequencies too. Common variants may be lifted by true effects.
+    rows = tables["inflation"].query("frequency_class != 'common'").dropna()
+    raised = _above(rows, "inflation", 1) & (rows["inflation"] > _LEAST_INFLATION)
+    rows = rows.assign(raised=raised)
+    by = rows.groupby("correction").agg(raised=("raised", "any"))
+    by["high"] = _rare(rows).groupby("correction")["high"].min()
+    uncorrected = _rare(rows).query("correction == 'none'")
+    plain = uncorrected.loc[uncorrected["raised"].idxmax()]
     yield (
         "evidence",
         f"Uncorrected, rare variants reach P ≤ {plain['alpha']:g} for the trait "
         f"{_shown(plain, 'inflation')} times as often as by chance.",
     )
-    working = [
-        x
-        for x in _REMEDIES
-        if x in by.index and not by.loc[x, "raised"] and by.loc[x, "high"] < _MOST_DOUBT
-    ]
+    clean = by.index[~by["raised"] & (by["high"] < _MOST_DOUBT)]
+    working = [name for name in _REMEDIES if name in clean]
     if not plain["raised"]:
         doubt = "The rare variants are too few to show whether the trait is affected."
         calm = (

@@ -1,4 +1,4 @@
-"""The students' notebook, made from the solutions: python -m rarestrat.course.handout"""
+"""The students' notebook, made from the solutions: python -m rarestrat.headless.handout"""
 
 import re
 
