@@ -22,7 +22,7 @@ def launch_chromium(playwright):
 
 
 @contextmanager
-def lab_server(folder):
+def lab_server(folder, app=False):
     """Yield the address and token. The user's own python3 kernel is broken, and must lose."""
     theirs = folder / "jupyter/kernels/python3"
     theirs.mkdir(parents=True)
@@ -46,6 +46,8 @@ def lab_server(folder):
         "--LabApp.extension_manager=readonly",
         "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
     ]
+    if app:
+        options = ["--app", "--no-browser", f"--port={port}"]
     log = folder / "server.log"
     command = [*COMMAND, "lab", str(folder / "work"), *options]
     with log.open("w") as output:
@@ -61,18 +63,19 @@ def lab_server(folder):
 
 
 class LivePage:
-    """A notebook that has been run to its explorer."""
+    """A notebook that has been run to its explorer. Voila runs its pages itself."""
 
     def __init__(self, browser, address, token, path=""):
         self.page = page = browser.new_page(viewport={"width": 1440, "height": 860})
         page.set_default_timeout(PATIENCE)
         page.route(lambda url: not url.startswith((address, "blob:")), lambda route: route.abort())
         page.goto(f"{address}/{path}?token={token}&reset")
-        page.wait_for_function(
-            "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel?.status"
-            " === 'idle'"
-        )
-        page.evaluate("window.jupyterapp.commands.execute('notebook:run-all-cells')")
+        if not path.startswith("voila"):
+            page.wait_for_function(
+                "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel?.status"
+                " === 'idle'"
+            )
+            page.evaluate("window.jupyterapp.commands.execute('notebook:run-all-cells')")
         self.explorer = page.locator(".widget-box:has(.widget-image)").first
         self.picture = self.explorer.locator(".widget-image")
         self.explorer.scroll_into_view_if_needed()

@@ -1,5 +1,6 @@
 """Running the command as a user does, on the real notebook or an edited copy."""
 
+import os
 import subprocess
 import sys
 
@@ -7,7 +8,8 @@ import nbformat
 
 from rarestrat.headless.catalogue import figure_notebooks
 
-COMMAND = [sys.executable, "-m", "rarestrat"]
+# CI points this at its installs of the wheel and of the git URL.
+COMMAND = [os.environ.get("RARESTRAT_TEST_PYTHON", sys.executable), "-m", "rarestrat"]
 FIGURE_1 = figure_notebooks(["fig1_inflation"])[0]
 
 
