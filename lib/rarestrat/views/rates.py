@@ -109,7 +109,7 @@ def _dots(
             label += " (stored)" if rows["stored"].eq(True).all() else " (fresh)"
         whiskers(panel, x, rows, "rate", colour, label=label, marker="osD^vP"[order % 6])
     if missing:
-        panel.text(0.02, 0.02, "not identifiable: " + ", ".join(missing), size=7)
+        panel.text(0.5, 0.1, "\n".join(["not identifiable:", *missing]), size=7, ha="center")
 
 
 def _colours(series: str, values: list[Any]) -> list[str]:
