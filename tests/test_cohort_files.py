@@ -168,7 +168,8 @@ class TestTables:
     @pytest.mark.parametrize(
         "saved",
         [
-            lambda x: x[::-1].to_csv(index=False).encode(),
+            lambda x: x.iloc[::-1, ::-1].to_csv(index=False).encode(),
+            lambda x: x.to_csv(index=False).replace("ë", "ë\0", 1).encode(),
             lambda x: x.to_csv(index=False, sep="\t").replace("\n", "\t\t\n", 1).encode(),
             lambda x: x.to_csv(index=False, sep=" ").encode(),
             lambda x: x.to_csv(index=False, sep=";", decimal=",").encode("cp1252"),

@@ -121,6 +121,7 @@ def _audit(options: argparse.Namespace) -> int:
         read_regions(options.regions)
     tables = rs.audit_cohort(rs.read_cohort(**inputs), **{name: settings[name] for name in study})
     page = rs.write_report(tables, out, settings)
+    sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     print(*tables["verdict"]["text"], sep="\n  ")
     if coding := people.columns.get("trait's coding"):
         print(f"The trait's coding: {coding}.")

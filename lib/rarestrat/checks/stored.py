@@ -27,8 +27,12 @@ def stored_claims(
         *keys, estimate = old.columns[: old.columns.get_loc("low")]
         old = old.dropna(subset=[estimate]).set_index(keys)
         new = tables[name].set_index(keys).reindex(old.index) if name in tables else old * np.nan
+        count = old.columns[old.columns.get_loc("high") + 1]
+        # On the edge of complete separation, one draw of the PCs leaves a rate and another none.
+        if 0 < (untested := new[count] == 0).mean() < 0.1:
+            old, new = old[~untested], new[~untested]
         # A short run can miss a rare event, and then has too narrow an interval of its own.
-        count, before = old.columns[old.columns.get_loc("high") + 1], old["high"] - old["low"]
+        before = old["high"] - old["low"]
         now = np.fmax(new["high"] - new["low"], before * np.sqrt(old[count] / new[count]))
         margin = np.hypot(before, now.fillna(0)) / 2
         tolerance = _MARGINS_ALLOWED * margin + _ROUNDING * (1 + old[estimate].abs())

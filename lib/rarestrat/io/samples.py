@@ -50,7 +50,7 @@ def read_people(path: str | Path, genotyped: Sequence[str], asked: dict[str, lis
     path = text.existing(path)
     table = _table(path, [name for names in asked.values() for name in names])
     chosen = {role: _columns(table, role, names, path) for role, names in asked.items()}
-    (key,) = chosen["id"] = chosen["id"] or [table.columns[0]]
+    (key,) = chosen["id"] = chosen["id"] or [_id_column(table, genotyped)]
     if key in set(genotyped):
         raise ValueError(f"{path} needs a header row that names its columns; it starts at {key!r}")
     table, ids, unmatched = _joined(table, key, genotyped, path)
@@ -80,6 +80,12 @@ def read_people(path: str | Path, genotyped: Sequence[str], asked: dict[str, lis
             coordinates = _projected(axes["lon"], axes["lat"], path)
             columns["coordinates"] += " (degrees, projected to km)"
     return People(ids, unmatched, columns, group, trait, covariates, coordinates)
+
+
+def _id_column(table: pd.DataFrame, genotyped: Sequence[str]) -> str:
+    """The first, unless it names no one and another is headed as IDs."""
+    headed = [name for name in table if _plain(name) in ("id", "sample", "sample id")]
+    return headed[0] if headed and not table.iloc[:, 0].isin(genotyped).any() else table.columns[0]
 
 
 def _plain(name: str) -> str:

@@ -16,6 +16,7 @@ Rows = dict[int, list[str]]  # by line number
 MAX_BYTES = 500 * 10**6
 SPACES = " "
 _SEPARATORS = ("\t", ";", ",", "|")
+_UNPRINTABLE = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1f\ufeff]")
 _MISSING = ("", "na", "n/a", "#n/a", "nan", "null", ".", "-", "<na>")
 
 
@@ -55,7 +56,9 @@ def read_rows(path: Path) -> tuple[Rows, str]:
 
 
 def _filled(rows: Rows) -> Rows:
-    trimmed = {line: [cell.strip() for cell in row] for line, row in rows.items()}
+    trimmed = {
+        line: [_UNPRINTABLE.sub("", cell).strip() for cell in row] for line, row in rows.items()
+    }
     return {line: row for line, row in trimmed.items() if any(row)}
 
 
