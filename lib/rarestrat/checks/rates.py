@@ -98,9 +98,12 @@ def figure_4(tables: Tables) -> Iterator[Claim]:
         {x: rate(migration=m, external_share=0.75, correction=x) for x in corrections}
         for m in ([0, 0.001], 0.1)
     )
-    loss, gain = whole - far["pca_model"], far["pca_model"] - far["drop_external"]
+    loss = whole - far["pca_model"]
     yield loss.claim("correcting for distant controls loses power (difference)", 0.1)
-    yield gain.claim("which is then little above that without them", -0.02, 0.05)
+    # The other tests gain more than this, and most are inflated there: see docs/published.md.
+    kernels = {"migration": [0, 0.001], "external_share": 0.75, "test": _VARIANCE}
+    gain = rate(**kernels, correction="pca_model") - rate(**kernels, correction="drop_external")
+    yield gain.claim("SKAT's and SKAT-O's is then little above that without them", -0.02, 0.05)
     gain = close["pca_model"] - close["drop_external"]
     yield gain.claim("close controls raise power greatly", 0.1)
 
