@@ -4,7 +4,16 @@ import importlib
 import sys
 from pathlib import Path
 
-GROUPS = ("engine", "scan", "genes", "two_populations", "audit", "notebooks", "controls")
+GROUPS = (
+    "engine",
+    "scan",
+    "corrections",
+    "genes",
+    "two_populations",
+    "audit",
+    "notebooks",
+    "controls",
+)
 
 
 def main() -> int:

@@ -32,6 +32,8 @@ from .experiments.lattice_scores import lattice_scores as lattice_scores
 from .experiments.one_gene import one_gene as one_gene
 from .experiments.plan import Plan as Plan
 from .experiments.plan import simulate_plan as simulate_plan
+from .experiments.planner import plan_study as plan_study
+from .experiments.planner import planner_checks as planner_checks
 from .experiments.population_scores import POPULATION_CORRECTIONS as POPULATION_CORRECTIONS
 from .experiments.population_scores import population_scores as population_scores
 from .experiments.random_risk import average_inflation as average_inflation

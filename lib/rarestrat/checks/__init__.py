@@ -32,6 +32,7 @@ _CLAIMS = {
     "figB2_all_variant_pca": beyond.figure_b2,
     "figB3_scoreboard": beyond.figure_b3,
     "figB4_exome_wide": beyond.figure_b4,
+    "figB5_planner": beyond.figure_b5,
 }
 
 

@@ -90,3 +90,13 @@ def figure_b4(tables: Tables) -> Iterator[Claim]:
     raw = rows(tail, test="skat", external_share=0.5, correction="none")
     growth = value(raw, "rate", alpha=1e-4) / 1e-4 / (value(raw, "rate", alpha=0.05) / 0.05)
     yield Claim("target", "uncorrected SKAT: inflation at 1e-4, over that at 5%", growth, low=2)
+
+
+def figure_b5(tables: Tables) -> Iterator[Claim]:
+    for measure, some in tables["checks"].groupby("measure"):
+        inside = some["simulated"].between(some["planner_low"] - 1e-6, some["planner_high"] + 1e-6)
+        text = f"{measure}: the share of other simulations within the planner's 95% limits"
+        yield Claim("target", text, inside.mean(), 0.85)
+    false = rows(tables["plan"], measure="false positives")
+    text = "uncorrected borrowing gives too many false positives"
+    yield Claim("paper", text, value(false, "low", correction="none"), 0.05)
