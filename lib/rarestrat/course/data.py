@@ -41,7 +41,7 @@ def country(risk: str = "none") -> Study:
     """800 people and 10,000 variants without effect, under "none", "smooth" or "sharp" risk."""
     maps = {
         "none": np.zeros((20, 20)),
-        "smooth": risk_map("gaussian"),
+        "smooth": risk_map("gaussian", height=2.5),
         "sharp": risk_map("sharp", height=2.5),
     }
     return _study(maps[_validate.choice("risk", risk, maps)], 1)
