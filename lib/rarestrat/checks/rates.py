@@ -117,7 +117,7 @@ def figure_s2(tables: Tables) -> Iterator[Claim]:
 
 
 def figure_s3(tables: Tables) -> Iterator[Claim]:
-    rate = Rates(tables["rates"], 5000)
+    rate = Rates(tables["rates"])
     for migration in _FINE:
         two, ten = (rate(migration=migration, external_share=0.75, n_pcs=n) for n in (2, 10))
         yield ten.claim(f"m = {migration}: ten PCs leave inflation", _BAND)
@@ -126,7 +126,7 @@ def figure_s3(tables: Tables) -> Iterator[Claim]:
 
 def figure_s4(tables: Tables) -> Iterator[Claim]:
     rate = Rates(tables["rates"])
-    for migration in _FINE:
+    for migration in tables["rates"]["migration"].unique():
         small, large = (
             rate(migration=migration, sample_size=n, correction="none") for n in (1000, 4000)
         )
