@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from rarestrat.checks.claims import Claim, near
@@ -87,9 +88,12 @@ def figure_b4(tables: Tables) -> Iterator[Claim]:
             low = value(strict, "low", external_share=share, correction=correction)
             text = f"{test}, {text}: lower limit at 2.5e-6, as a multiple of it"
             yield Claim("target", text, low / EXOME_WIDE, high=2)
-    raw = rows(tail, test="skat", external_share=0.5, correction="none")
-    growth = value(raw, "rate", alpha=1e-4) / 1e-4 / (value(raw, "rate", alpha=0.05) / 0.05)
-    yield Claim("target", "uncorrected SKAT: inflation at 1e-4, over that at 5%", growth, low=2)
+    both = [rows(tail, test="skat", external_share=x, correction="none") for x in (0.5, 0)]
+    far, usual = (np.divide(*(value(x, "rate", alpha=a) for x in both)) for a in (1e-4, 0.05))
+    errors = (standard_error(x, alpha=1e-4) / value(x, "rate", alpha=1e-4) for x in both)
+    extra = allowance(math.hypot(*errors), tail["tests"].max(), 20_000_000)
+    text = "SKAT, stratified over unstratified: the ratio at 1e-4 over that at 5%"
+    yield Claim("target", text, far / usual, low=2 * math.exp(-extra))
 
 
 def figure_b5(tables: Tables) -> Iterator[Claim]:
