@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from rarestrat._intervals import ratio
 from rarestrat.checks.claims import Claim, near
 from rarestrat.checks.lookup import Tables, allowance, rows, standard_error, value
 from rarestrat.checks.rates import Rates
@@ -89,8 +90,9 @@ def figure_b4(tables: Tables) -> Iterator[Claim]:
             text = f"{test}, {text}: lower limit at 2.5e-6, as a multiple of it"
             yield Claim("target", text, low / EXOME_WIDE, high=2)
     both = [rows(tail, test="skat", external_share=x, correction="none") for x in (0.5, 0)]
-    far, usual = (np.divide(*(value(x, "rate", alpha=a) for x in both)) for a in (1e-4, 0.05))
-    errors = (standard_error(x, alpha=1e-4) / value(x, "rate", alpha=1e-4) for x in both)
+    rates = np.array([[value(x, "rate", alpha=a) for a in (1e-4, 0.05)] for x in both])
+    far, usual = ratio(*rates)
+    errors = ratio(np.array([standard_error(x, alpha=1e-4) for x in both]), rates[:, 0])
     extra = allowance(math.hypot(*errors), tail["tests"].max(), 20_000_000)
     text = "SKAT, stratified over unstratified: the ratio at 1e-4 over that at 5%"
     yield Claim("target", text, far / usual, low=2 * math.exp(-extra))
