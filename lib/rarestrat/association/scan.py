@@ -11,8 +11,8 @@ from scipy import special
 from rarestrat import _validate
 from rarestrat._block import Block
 from rarestrat._calls import Calls
+from rarestrat._status import from_words, recoded
 from rarestrat.association.design import checked_people, null_design
-from rarestrat.association.genes.null_model import from_words, recoded
 from rarestrat.association.local_risk import Map
 from rarestrat.association.logistic import Logistic
 from rarestrat.association.noncentral_t import log_p_value

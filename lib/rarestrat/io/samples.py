@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from rarestrat.association.genes.null_model import recoded
+from rarestrat._status import recoded
 from rarestrat.io import text
 
 MAX_GROUPS = 100
