@@ -16,7 +16,7 @@ test: .venv/.installed-test
 	@{ command -v chromium || command -v chromium-browser || command -v google-chrome; } >/dev/null \
 		|| $(BIN)/playwright install --only-shell chromium \
 		|| echo "No Chromium could be installed; the browser tests need one."
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
 
 lint: .venv/.installed-test
 	$(UV) lock --check
