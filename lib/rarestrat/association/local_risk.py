@@ -26,6 +26,7 @@ _DIRECTIONS, _ASPECT, _STRIP_SITES = 12, 6, 24
 _FIELD_CELLS = 50_000_000  # people x waves
 _ROUGHNESS = np.array([0, 0.5, 1, 1.5, 2, 3])
 _STRENGTHS = np.r_[0, np.geomspace(0.02, 1e5, 40)]
+_EVIDENCE = 2.71  # the fall in deviance that a field must earn: the 5% point for a variance
 _NEGLIGIBLE = 0.01  # a wave's variance, against the noise's
 
 
@@ -84,7 +85,7 @@ class Map:
         variances = variances[variances[:, -1] < 10]  # or noise could not be told from the field
         deviance = np.log1p(variances).sum(axis=1)
         deviance += (design.df + 1) * np.log(rest + (squares / (1 + variances)).sum(axis=1))
-        best = variances[deviance.argmin()]
+        best = variances[np.argmin(deviance + _EVIDENCE * variances.any(axis=1))]
         kept = min(np.count_nonzero(best > _NEGLIGIBLE), _FIELD_CELLS // len(self.site))
         return (self._waves[:, :kept] * np.sqrt(best[:kept]))[self.site]
 

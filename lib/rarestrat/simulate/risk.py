@@ -92,20 +92,20 @@ def risk_map(
 def irregular_risks(size: int = 20, height: float = 2.0) -> dict[str, NDArray[np.float64]]:
     """Maps unlike the paper's, and unlike the discs for which the spatial correction looks."""
     i, j = np.indices((_validate.whole_number("size", size, 4, MAX_SIZE),) * 2) * 20 // size
-    lots = np.random.default_rng(1).permutation(400).reshape(20, 20)
-    radius, turn = np.hypot(i - 9, j - 10), np.arctan2(j - 10, i - 9) / (2 * np.pi)
-    hook = ((i == 4) & (j >= 9) & (j < 16)) | ((j == 15) & (i >= 4) & (i < 9))
+    lots = np.random.default_rng(2).permutation(400).reshape(20, 20)
+    from_corner, from_middle = np.hypot(i, j - 19), np.hypot(i - 11, j - 8)
+    fork = ((i == 13) & (j >= 2) & (j < 7)) | ((np.abs(i - 13) == j - 6) & (j < 11))
     shapes = {
-        "slanted line": (j == np.round(3 + 0.4 * i)) & (i >= 2) & (i < 18),
-        "cross": ((i == 12) & (np.abs(j - 7) <= 4)) | ((j == 7) & (np.abs(i - 12) <= 4)),
-        "arc": (np.abs(radius - 7) < 0.5) & (j >= 10),
-        "spiral": (np.abs((radius - 4 * turn) % 4 - 2) < 0.45) & (radius < 7),
-        "scattered cells": lots[i, j] < 8,
-        "scattered pairs": lots[i, j // 2] >= 394,
-        "coast": (j >= 19 - (i % 4 == 0)) & (i >= 3) & (i < 14),
-        "two corners": (i + 19 - j <= 1) | (19 - i + j <= 2),
-        "hook on a trend": hook + risk_map("gradient", size),
-        "cells on a hill": (lots[j, i] < 5) + risk_map("gaussian", size),
+        "steep line": (i == np.round(15 - 0.3 * j)) & (j >= 3) & (j < 17),
+        "zigzag": (j == 11 + np.abs(i % 6 - 3)) & (i >= 2) & (i < 17),
+        "ring": np.abs(from_middle - 3) < 0.5,
+        "river": j == np.round(6 + 3 * np.sin(i / 2.5)),
+        "scattered cells": lots[i, j] < 10,
+        "scattered trios": lots[i // 3, j] >= 392,
+        "shore": (i == 0) & (j >= 5) & (j < 17),
+        "bay": np.abs(from_corner - 5) < 0.6,
+        "fork on a trend": fork + risk_map("gradient", size).T,
+        "spots on a hill": (lots[j, i // 2] < 5) + risk_map("gaussian", size, centre=(0.7, 0.6)),
     }
     height = _validate.number("height", height, -MAX_RISK / 2, MAX_RISK / 2)
     return {name: height * shape.astype(float) for name, shape in shapes.items()}
