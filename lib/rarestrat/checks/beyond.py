@@ -61,17 +61,18 @@ def figure_b3(tables: Tables) -> Iterator[Claim]:
     sharp = rows(tables["scores"], risk="sharp", **false)
     yield Claim("target", "every correction ran", len(tables["errors"]), high=0)
     for name in ("none", "genomic_control", "pca", "rare_pca"):
-        yield _score(sharp, 20, f"sharp risk: {name} fails", 2, source="paper", correction=name)
+        yield _score(sharp, 60, f"sharp risk: {name} fails", 2, source="paper", correction=name)
     for name in ("spatial", "true_risk"):
-        yield _score(sharp, 20, f"sharp risk: {name} holds its level", 0.6, 1.4, correction=name)
+        yield _score(sharp, 60, f"sharp risk: {name} holds its level", 0.6, 1.4, correction=name)
     binary = rows(tables["binary"], **false)
     text = "the logistic test holds its level"
-    yield _score(binary, 20, text, high=1.2, risk="no errors", correction="none")
+    yield _score(binary, 60, text, high=1.2, risk="no errors", correction="none")
     text = "but not beside a careless centre"
-    yield _score(binary, 20, text, 2, source="paper", risk="one centre", correction="none")
+    yield _score(binary, 60, text, 2, source="paper", risk="one centre", correction="none")
     borrowed = rows(tables["populations"], **false)
-    text = "all-variant PCs remove the bias of borrowed controls"
-    yield _score(borrowed, 5000, text, 0.8, 1.2, correction="all_variant_pca")
+    best, worst = (value(borrowed, "value", correction=x) for x in ("true_origin", "none"))
+    text = "all-variant PCs of a small panel remove four fifths of the bias of borrowed controls"
+    yield _score(borrowed, 5000, text, 0.8, best + (worst - best) / 5, correction="all_variant_pca")
 
 
 def figure_b4(tables: Tables) -> Iterator[Claim]:

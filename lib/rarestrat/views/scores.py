@@ -1,5 +1,6 @@
 """Scores as ranked rows of dots: the scoreboard, and the tests of the two new corrections."""
 
+import textwrap
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,7 +13,7 @@ from rarestrat.views.panels import whiskers
 from rarestrat.views.sheet import Panel, Sheet, Tables
 
 _SHARE: dict[str, Any] = {"xlim": (-0.03, 1.03), "xticks": [0, 0.5, 1]}
-_TICKS = [0.1, 0.3, 1, 3, 10, 30, 100]
+_TICKS = [0.1, 1, 3, 10, 100]
 _AXES: dict[str, tuple[str, dict[str, Any], list[float]]] = {  # label, axis, marks
     "false positives": (
         "False positives ÷ expected",
@@ -53,7 +54,7 @@ def plot_scores(
         width = (_WIDTH - _NAMES) / len(shown)
         for column, measure in enumerate(shown):
             label, axis, marks = _AXES.get(measure, (measure.capitalize(), _SHARE, []))
-            box = (_NAMES + column * width, sum(heights[order + 1 :]) + 0.5, width - 0.22)
+            box = (_NAMES + column * width, sum(heights[order + 1 :]) + 0.55, width - 0.22)
             some = band[band["measure"] == measure]
             wide = (0.1, 100) if "information" in set(band["measure"]) else (0.5, 5)
             panel = sheet.panel(
@@ -64,7 +65,7 @@ def plot_scores(
                 yticks=list(range(len(names))) * (column == 0),
                 yticklabels=[x.replace("$", r"\$") for x in labels] * (column == 0),
             )
-            panel.axes.set_xlabel(label, size=8.5)
+            panel.axes.set_xlabel(textwrap.fill(label, int(13 * width)), size=8.5, labelpad=2)
             _backdrop(panel, len(names), marks)
             _dots(panel, some, rows, names)
             if column == 0:
