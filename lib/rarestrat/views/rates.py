@@ -55,6 +55,7 @@ def plot_rates(
                 xticklabels=tests * (row == len(downs) - 1),
                 ylabel=("Power" if alpha is None else "Type I error") * (column == 0),
             )
+            panel.axes.locator_params("y", nbins=5, steps=[1, 2, 5, 10])
             panel.axes.tick_params("x", rotation=90, labelsize=8.5)
             place = {k: v for k, v in {rows: down, columns: across}.items() if v is not None}
             panel.title("", ", ".join(_named(*pair) for pair in place.items()), size=10)
