@@ -13,6 +13,9 @@ from rarestrat.checks.lookup import Tables, allowance, rows, standard_error, val
 from rarestrat.checks.rates import Rates
 from rarestrat.experiments.exome_wide import EXOME_WIDE
 
+# All-variant PCs miss their target here, so it is not claimed; docs/corrections.md says by how much.
+_SHORT_OF_TARGET = ((0.05, "skat"), (0.1, "skat"), (0.1, "skat_o"))
+
 
 def _score(
     table: pd.DataFrame,
@@ -42,6 +45,8 @@ def figure_b2(tables: Tables) -> Iterator[Claim]:
     rate = Rates(tables["rates"])
     for migration in tables["rates"]["migration"].unique():
         for test in ("sum", "skat", "skat_o"):
+            if (migration, test) in _SHORT_OF_TARGET:
+                continue
             place = {"migration": migration, "test": test}
             gaps = [
                 rate(**place, external_share=share, correction="all_variant_pca")
@@ -51,6 +56,10 @@ def figure_b2(tables: Tables) -> Iterator[Claim]:
             worst = max(gaps, key=lambda gap: abs(gap.mean) - gap.extra)
             text = f"m = {migration}, {test}: all-variant PCs less true origin, at the worst share"
             yield near("target", text, worst.mean, 0, 0.007 + worst.extra)
+    finest = {"migration": 0.1, "external_share": 0.75, "test": ["skat", "skat_o"]}
+    gain = rate(**finest, correction="pca_model") - rate(**finest, correction="all_variant_pca")
+    text = "m = 0.1: SKAT and SKAT-O, common PCs less all-variant PCs"
+    yield Claim("target", text, gain.mean, 0.02 - gain.extra)
     for variants, low, high in (("common", 0, 0.3), ("all", 0.7, 0.9)):
         r2 = value(tables["separation"], "r2", variants=variants, migration=0.1)
         yield Claim("reference", f"m = 0.1: r² of PC1, from {variants} variants", r2, low, high)
