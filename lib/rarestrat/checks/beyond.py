@@ -13,7 +13,7 @@ from rarestrat.checks.lookup import Tables, allowance, rows, standard_error, val
 from rarestrat.checks.rates import Rates
 from rarestrat.experiments.exome_wide import EXOME_WIDE
 
-# All-variant PCs miss their target here, so it is not claimed; docs/corrections.md says by how much.
+# All-variant PCs miss their target here, so it is not claimed: see docs/corrections.md.
 _SHORT_OF_TARGET = ((0.05, "skat"), (0.1, "skat"), (0.1, "skat_o"))
 
 
