@@ -19,13 +19,13 @@ _ROUNDING = 1e-4
 def stored_claims(
     tables: Mapping[str, pd.DataFrame], stored: Mapping[str, pd.DataFrame]
 ) -> list[Claim]:
-    """One claim for each stored table of estimates."""
+    """One claim for each stored table of estimates. Those without an interval are passed over."""
     claims = []
     for name, old in stored.items():
         if "low" not in old:
             continue
         *keys, estimate = old.columns[: old.columns.get_loc("low")]
-        old = old.dropna(subset=[estimate]).set_index(keys)
+        old = old.dropna(subset=[estimate, "low"]).set_index(keys)
         new = tables[name].set_index(keys).reindex(old.index) if name in tables else old * np.nan
         count = old.columns[old.columns.get_loc("high") + 1]
         # On the edge of complete separation, one draw of the PCs leaves a rate and another none.
