@@ -129,7 +129,8 @@ class GenotypeKinship(Relatedness):
             sums += weighted.sum(axis=0)
             few = np.diff(weighted.indptr) < self.n / 12
             rare, common = weighted[few], weighted[~few].toarray()
-            _add_pairs(rare.indptr, rare.indices, rare.data, gram)
+            by_variant, by_person = ((x.indptr, x.indices, x.data) for x in (rare, rare.tocsc()))
+            _add_pairs(by_variant, by_person, gram)
             if len(common):
                 gram += common.T @ common
         scale, a, b = self._centring(gram.sum(axis=1), gram.diagonal(), sums)
@@ -203,14 +204,15 @@ def pca(
 
 
 @compiled
-def _add_pairs(
-    starts: NDArray[np.int32], people: NDArray[np.int32], values: Floats, gram: Floats
-) -> None:
-    for variant in range(len(starts) - 1):
-        first, end = np.uint64(starts[variant]), np.uint64(starts[variant + 1])
-        for one in range(first, end):
-            row, value = gram[people[one]], values[one]
-            for other in range(first, end):
+def _add_pairs(by_variant: Any, by_person: Any, gram: Floats) -> None:
+    """Person by person, so that the row being added to stays in the cache."""
+    starts, people, values = by_variant
+    own_starts, variants, own_values = by_person
+    for person in range(len(gram)):
+        row = gram[person]
+        for one in range(own_starts[person], own_starts[person + 1]):
+            variant, value = variants[one], own_values[one]
+            for other in range(np.uint64(starts[variant]), np.uint64(starts[variant + 1])):
                 row[np.uint32(people[other])] += value * values[other]
 
 
