@@ -16,7 +16,8 @@ from rarestrat.headless.catalogue import ROOT, FigureNotebook
 
 
 def all_notebooks() -> list[FigureNotebook]:
-    return [FigureNotebook(path) for path in sorted(ROOT.glob("notebooks/*/*.ipynb"))]
+    paths = sorted(ROOT.glob("notebooks/*/*.ipynb"))
+    return [FigureNotebook(path) for path in paths if "explorer = " in path.read_text()]
 
 
 def explorer_of(notebook: FigureNotebook) -> rs.Explorer:
